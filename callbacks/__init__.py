@@ -1,0 +1,1 @@
+"""Lightning callbacks that analyse a model and write results."""

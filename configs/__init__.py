@@ -1,0 +1,1 @@
+"""Packaged configs: one for each stage, hardware overlays and studies."""

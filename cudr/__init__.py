@@ -1,0 +1,1 @@
+"""Discourse in language models: circuits for discourse relations, and implicit causality."""

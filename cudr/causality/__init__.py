@@ -1,0 +1,1 @@
+"""Implicit causality: stimuli, decoding, annotation and statistics."""

@@ -1,0 +1,1 @@
+"""Edge attribution patching and circuit tests on Hugging Face models."""

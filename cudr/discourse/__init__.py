@@ -1,0 +1,1 @@
+"""Discourse relations, corpora and the prompts made from them."""

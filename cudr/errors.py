@@ -1,0 +1,5 @@
+"""The error that users are meant to read."""
+
+
+class InputError(ValueError):
+    """Something that the user gave is wrong. The command line prints it without a traceback."""

@@ -1,0 +1,87 @@
+"""The parts of a report, and the self-contained HTML page made of them."""
+
+import base64
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+
+from cudr.storage import write_text
+
+# Use as `with matplotlib.rc_context(STYLE)`, or as a decorator, around code that draws.
+STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # a "$" in a user's label is a dollar sign
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "figure.constrained_layout.use": True,
+}
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    warning: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    caption: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    folded: bool = False
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str  # its tag in TensorBoard
+    caption: str
+    figure: Figure
+
+
+@dataclass(frozen=True)
+class Widget:
+    """An interactive part: a template of this package and the JSON that its script reads."""
+
+    template: str
+    data: dict[str, Any]
+
+
+Block = Text | Table | Plot | Widget
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+
+
+def number(value: float | None, digits: int = 2) -> str:
+    """A figure for a table; a dash where there is none.
+
+    >>> number(0.126), number(float("nan")), number(-0.001)
+    ('0.13', '–', '0.00')
+    """
+    return "–" if value is None or value != value else f"{value:z.{digits}f}"
+
+
+def write_page(path: Path, title: str, sections: Sequence[Section]) -> None:
+    templates = Environment(
+        loader=PackageLoader("cudr.report"), autoescape=True, undefined=StrictUndefined
+    )
+    templates.filters |= {"image": _data_url, "kind": lambda block: type(block).__name__}
+    write_text(path, templates.get_template("page.html").render(title=title, sections=sections))
+
+
+def _data_url(figure: Figure) -> str:
+    picture = io.BytesIO()
+    # A fixed salt and no date: the same results give the same page.
+    with matplotlib.rc_context({**STYLE, "svg.hashsalt": "cudr", "svg.fonttype": "none"}):
+        figure.savefig(picture, format="svg", metadata={"Date": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(picture.getvalue()).decode()

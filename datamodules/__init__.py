@@ -1,0 +1,1 @@
+"""LightningDataModules for CuDR, prompt pairs and implicit-causality prompts."""
