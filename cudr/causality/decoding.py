@@ -1,0 +1,64 @@
+"""How continuations are chosen."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from cudr.errors import InputError
+
+MAX_BEAMS = 200
+
+
+@dataclass
+class Decoding:
+    """How continuations are chosen. The defaults are the paper's.
+
+    Args:
+        method: Diverse beam search, the likeliest token at each step, or a seeded sample.
+        max_new_tokens: The longest continuation. By default 18, and 25 in Experiment 2.
+        num_beams: Beams of the diverse search, over all groups.
+        num_beam_groups: Groups that the beams divide into. One group is plain beam search.
+        diversity_penalty: What a token costs for each beam of an earlier group that took it.
+        length_penalty: A hypothesis scores its sum divided by its length to this power.
+        temperature: Sampling divides the logits by this.
+        top_k: Sampling keeps this many tokens, or all if 0.
+        top_p: Sampling keeps the fewest tokens that hold this much probability.
+        seed: With a prompt's row number, this fixes its sample.
+    """
+
+    method: Literal["diverse_beam", "greedy", "sample"] = "diverse_beam"
+    max_new_tokens: int | None = None
+    num_beams: int = 10
+    num_beam_groups: int = 10
+    diversity_penalty: float = 0.6
+    length_penalty: float = 1.0
+    temperature: float = 1.0
+    top_k: int = 0
+    top_p: float = 1.0
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        groups = self.num_beam_groups
+        rules = {
+            "method": (
+                self.method in ("diverse_beam", "greedy", "sample"),
+                "diverse_beam, greedy or sample",
+            ),
+            "max_new_tokens": (self.max_new_tokens is None or self.max_new_tokens > 0, "1 or more"),
+            "num_beams": (1 <= self.num_beams <= MAX_BEAMS, f"from 1 to {MAX_BEAMS}"),
+            "num_beam_groups": (
+                groups >= 1 and self.num_beams % groups == 0,
+                f"a divisor of num_beams, which is {self.num_beams}",
+            ),
+            "diversity_penalty": (0 <= self.diversity_penalty < math.inf, "0 or more"),
+            "length_penalty": (abs(self.length_penalty) <= 10, "from -10 to 10"),
+            "temperature": (0 < self.temperature < math.inf, "above 0"),
+            "top_k": (self.top_k >= 0, "0 or more"),
+            "top_p": (0 < self.top_p <= 1, "above 0 and at most 1"),
+        }
+        for name, (holds, rule) in rules.items():
+            if not holds:
+                raise InputError(f"decoding.{name} is {getattr(self, name)!r}. It must be {rule}.")
+
+    def new_tokens(self, experiment: int = 1) -> int:
+        return self.max_new_tokens or {1: 18, 2: 25}[experiment]
