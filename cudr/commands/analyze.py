@@ -1,0 +1,62 @@
+"""`cudr analyze`: the implicit-causality statistics and their report."""
+
+import argparse
+from pathlib import Path
+
+
+def main(args: list[str]) -> None:
+    parser = argparse.ArgumentParser(
+        prog="cudr analyze",
+        description="Fit the mixed models of both implicit-causality experiments and write "
+        "statistics.json, tidy.csv, verb_biases.csv and report.html.",
+    )
+    parser.add_argument(
+        "files", nargs="+", type=Path, metavar="FILE", help="a CSV file from cudr annotate"
+    )
+    parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="folder to write")
+    parser.add_argument(
+        "--name",
+        help="who wrote the rows that name no model (default: the file's name); "
+        "'people' for human continuations",
+    )
+    for role in ("cause", "consequence"):
+        parser.add_argument(
+            f"--{role}",
+            action="append",
+            default=[],
+            metavar="WORDS",
+            help=f"a connective of your own that asks for a {role}; may be repeated",
+        )
+    options = parser.parse_args(args)
+
+    from cudr.causality.observations import read_datasets
+
+    datasets = read_datasets(options.files, options.name, options.cause, options.consequence)
+
+    from cudr.causality.analysis import analyze
+    from cudr.causality.analysis_files import write_trials, write_verb_biases
+    from cudr.console import print_table, say
+    from cudr.report.causality import causality_sections
+    from cudr.report.causality_entries import entries_of
+    from cudr.report.causality_notes import warnings
+    from cudr.report.causality_tables import headline_table
+    from cudr.report.page import write_page
+    from cudr.report.tensorboard import log_plots
+    from cudr.storage import exclusive, write_document
+
+    out: Path = options.out
+    with exclusive(out):
+        statistics = {"run": out.resolve().name, **analyze(datasets, show_progress=True)}
+        sections = causality_sections([statistics])
+        write_trials(out / "tidy.csv", datasets)
+        write_verb_biases(out / "verb_biases.csv", statistics)
+        write_document(out / "statistics.json", "statistics", statistics)
+        write_page(out / "report.html", "Implicit causality", sections)
+        log_plots(out / "tensorboard", sections)
+
+    entries = entries_of([statistics])
+    table = headline_table(entries)
+    print_table("Implicit causality", table.columns, table.rows)
+    for warning in warnings(entries):
+        say(warning.text)
+    say(f"Report: {out / 'report.html'}")
