@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
-from typing import Any
 
 import numpy as np
 from scipy.special import stdtr
@@ -31,10 +30,11 @@ def analyze(datasets: Mapping[str, Dataset], show_progress: bool = False) -> Res
     people = {name: model for name, model in models.items() if model["prompting"] == PEOPLE}
     for model in models.values():
         anchors = {n["name"]: n for language, n in norms.items() if language == model["language"]}
+        verbs = {verb["verb"] for verb in model["verbs"]}
         model["people_correlations"] = {
             name: _correlations_with(model["verbs"], anchor["verbs"])
             for name, anchor in (anchors | people).items()
-            if anchor is not model and model["experiment_1"] and anchor["verbs"]
+            if anchor is not model and any(verb["verb"] in verbs for verb in anchor["verbs"])
         }
     return {"models": models, "norms": norms}
 
@@ -92,7 +92,9 @@ def _coreference(rows: Sequence[Observation], verbs: Sequence[Result]) -> Result
             role: sorted({row.connective for row in rows if row.role == role}) for role in ROLES
         },
         "correlations": {
-            measure: correlation((v[f"cause_{measure}"], v[f"consequence_{measure}"]) for v in verbs)
+            measure: correlation(
+                (v[f"cause_{measure}"], v[f"consequence_{measure}"]) for v in verbs
+            )
             for measure in MEASURES
         },
         **coreference_tests(_cells(rows)),

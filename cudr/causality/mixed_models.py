@@ -19,6 +19,10 @@ from scipy.special import expit
 
 Array = NDArray[np.float64]
 INTERCEPT = "(Intercept)"
+# In logits. Where cells have one outcome only, a huge variance turns the logistic curve into a
+# cliff that Laplace's method does not see, and any model seems to fit. Such a run is dropped.
+_MAX_SD = 120.0
+_NO_FIT = 1e12
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,8 @@ def fit(cells: Sequence[Cell], fixed: Sequence[str], random: Sequence[str]) -> F
     """Fit `y ~ fixed + (random | verb)`. A term is INTERCEPT, a contrast or a product, "a:b"."""
     model = _Laplace(cells, fixed, random)
     runs = [minimize(model, start, jac=True, method="BFGS") for start in model.starts()]
-    best = min(runs, key=lambda run: run.fun)
+    settled = [run for run in runs if run.fun < _NO_FIT and np.abs(run.jac).max() < 0.01]
+    best = min(settled or runs, key=lambda run: run.fun)
     beta, factor = model.split(best.x)
     separated = [term for term, flag in zip(fixed, model.separated(), strict=True) if flag]
     curvature = approx_fprime(best.x, lambda point: model(point)[1], 1e-5)
@@ -57,7 +62,7 @@ def fit(cells: Sequence[Cell], fixed: Sequence[str], random: Sequence[str]) -> F
         },
         random_sd=dict(zip(random, np.linalg.norm(factor, axis=1).tolist(), strict=True)),
         separated=separated,
-        converged=bool(np.abs(best.jac).max() < 0.01),
+        converged=bool(settled),
     )
 
 
@@ -83,6 +88,7 @@ class _Laplace:
             for row, cell in zip(rows, by_verb[verb], strict=False):
                 row[:] = cell.successes, cell.trials, *(_term(cell, t) for t in (*fixed, *random))
         self.successes, self.trials = table[..., 0], table[..., 1]  # [G, C]
+        self.failures = self.trials - self.successes
         self.x = table[..., 2 : 2 + len(fixed)]  # [G, C, P]
         self.z = table[..., 2 + len(fixed) :]  # [G, C, Q]
         self.identity = np.eye(len(random))
@@ -115,7 +121,9 @@ class _Laplace:
     def __call__(self, parameters: Array) -> tuple[float, Array]:
         beta, factor = self.split(parameters)
         offset, a = self.x @ beta, self.z @ factor  # [G, C], [G, C, Q]
-        u = self._find_modes(offset, a)  # [G, Q]
+        u = self._find_modes(offset, a) if np.abs(factor).max() < _MAX_SD else None  # [G, Q]
+        if u is None:
+            return _NO_FIT, np.zeros_like(parameters)
         mean, residual, weight, precision = self._moments(offset, a, u)
         value = self._joint(offset, a, u).sum() - np.linalg.slogdet(precision)[1].sum() / 2
 
@@ -136,40 +144,40 @@ class _Laplace:
     def _joint(self, offset: Array, a: Array, u: Array) -> Array:
         """The log density of each verb's trials and effects."""
         logit = offset + np.einsum("gcq,gq->gc", a, u)
-        trials = self.successes * logit - self.trials * np.logaddexp(0, logit)
-        joint: Array = trials.sum(-1) - (u * u).sum(-1) / 2
+        # Successes and failures are kept apart, since their difference cancels at large logits.
+        loss = self.successes * np.logaddexp(0, -logit) + self.failures * np.logaddexp(0, logit)
+        joint: Array = -loss.sum(-1) - (u * u).sum(-1) / 2
         return joint
 
     def _moments(self, offset: Array, a: Array, u: Array) -> tuple[Array, Array, Array, Array]:
-        mean = expit(offset + np.einsum("gcq,gq->gc", a, u))
-        weight = self.trials * mean * (1 - mean)
+        logit = offset + np.einsum("gcq,gq->gc", a, u)
+        mean, complement = expit(logit), expit(-logit)
+        weight = self.trials * mean * complement
         precision = self.identity + a.transpose(0, 2, 1) @ (weight[..., None] * a)
-        return mean, self.successes - self.trials * mean, weight, precision
+        return mean, self.successes * complement - self.failures * mean, weight, precision
 
-    def _find_modes(self, offset: Array, a: Array) -> Array:
+    def _find_modes(self, offset: Array, a: Array) -> Array | None:
         u = self.modes
         joint = self._joint(offset, a, u)
         for _ in range(200):
             _, residual, _, precision = self._moments(offset, a, u)
             slope = np.einsum("gcq,gc->gq", a, residual) - u
             step = np.linalg.solve(precision, slope[..., None])[..., 0]
-            if np.abs(step).max() < 1e-7:
-                u = u + step
-                break
+            if np.abs(a @ step[..., None]).max() < 1e-6:  # in logits, whatever the variances are
+                self.modes = u + step
+                return self.modes
             for _ in range(50):  # a full step overshoots where the logistic curve is flat
                 reached = self._joint(offset, a, u + step)
-                worse = reached < joint - 1e-10 * (1 + np.abs(joint))
+                worse = reached < joint * (1 + 1e-10)
                 if not worse.any():
                     break
                 step[worse] /= 2
             u, joint = u + step, reached
-        self.modes = u
-        return u
+        return None
 
     def separated(self) -> list[bool]:
         """Which coefficients can run off to infinity while no trial's likelihood falls."""
-        failures = self.trials - self.successes
-        limits = np.unique(np.r_[-self.x[self.successes > 0], self.x[failures > 0]], axis=0)
+        limits = np.unique(np.r_[-self.x[self.successes > 0], self.x[self.failures > 0]], axis=0)
         return [
             any(
                 linprog(sign * term, limits, np.zeros(len(limits)), bounds=(-1, 1)).fun < -1e-6

@@ -12,7 +12,7 @@ from cudr.causality.mixed_models import INTERCEPT, Cell, Fit, fit
 
 ALPHA = 0.05
 MIN_VERBS = 2  # of each type: with one, the verb's own effect and its type's are the same thing
-ROUGH_SD = 10.0  # in logits: nearly every verb then has one outcome only
+ROUGH_SD = 20.0  # in logits: most verbs then have one outcome only, and Laplace's method is poor
 NO_INTERACTION = "the interaction is not significant"
 CONTRASTS = {
     "verb_type": dict(zip(VERB_TYPES, (0.5, -0.5), strict=True)),

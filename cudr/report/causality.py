@@ -23,7 +23,9 @@ def causality_sections(documents: Sequence[dict[str, Any]]) -> list[Section]:
         "Exclusions": _exclusions(data),
         "Sample continuations": _samples(data),
         "Verbs and coefficients": (
-            table(entry) for entry in data for table in (tables.verb_table, tables.coefficient_table)
+            table(entry)
+            for entry in data
+            for table in (tables.verb_table, tables.coefficient_table)
         ),
         "Human data": (
             Text(f"{entry.label}: {entry.result['credit']}") for entry in entries if entry.is_norm
@@ -72,7 +74,8 @@ def _coreference(entries: Sequence[Entry]) -> Iterator[Block]:
             "There are no English norms for consequences here, so English data are correlated "
             "with people after “because” only. The German figures show the whole pattern."
         )
-    if unmatched := [entry.label for entry in data if not entry.result["people_correlations"]]:
+    models = [entry for entry in data if not entry.is_human]
+    if unmatched := [entry.label for entry in models if not entry.result["people_correlations"]]:
         yield Text(f"There are no human biases for the verbs of {', '.join(unmatched)}.")
     if measured := [entry for entry in data if "pronoun_preference" in tables.measures_of(entry)]:
         yield Plot(

@@ -33,7 +33,8 @@ def bias_figure(entries: Sequence[Entry], measure: str = "bias") -> Figure:
         has = [role for role in ("cause", "consequence") if _any(entry, f"{role}_{own}")]
         axes.set(xlim=(-5, 105), ylim=(-5, 105), xticks=(0, 50, 100), yticks=(0, 50, 100))
         if not has:
-            return _say_empty(axes)
+            _say_empty(axes)
+            return
         axes.axvline(50, color="#d5dae1", linewidth=0.8, zorder=0)
         for kind, (colour, marker) in _TYPE_STYLES.items():
             values = [[v[f"{role}_{own}"] for role in has] for v in verbs if v["verb_type"] == kind]
@@ -43,8 +44,9 @@ def bias_figure(entries: Sequence[Entry], measure: str = "bias") -> Figure:
             if len(has) == 1:  # a strip for each verb type, fanned out so that verbs stay apart
                 level = 70 if kind == VERB_TYPES[0] else 30
                 points = np.c_[points, level + np.linspace(-8, 8, len(points) + 2)[1:-1]]
-            axes.scatter(*points.T, s=16, color=colour, marker=marker, alpha=0.65, linewidths=0)
-            axes.scatter(*points.mean(0), s=55, color=colour, marker="D", edgecolors="black")
+            x, y = points.T
+            axes.scatter(x, y, s=16, color=colour, marker=marker, alpha=0.65, linewidths=0)
+            axes.scatter(x.mean(), y.mean(), s=55, color=colour, marker="D", edgecolors="black")
         axes.set_xlabel(f"subject after {has[0]} (%)")
         if len(has) == 1:
             axes.set_yticks((70, 30), SHORT_TYPES.values())
@@ -71,7 +73,8 @@ def relation_figure(entries: Sequence[Entry], coding: str) -> Figure:
         counts = entry.result["experiment_2"][coding]["counts"]
         totals = [sum(counts[kind].values()) for kind in VERB_TYPES]
         if not any(totals):
-            return _say_empty(axes)
+            _say_empty(axes)
+            return
         for position, (kind, total) in enumerate(zip(VERB_TYPES, totals, strict=True)):
             if total:
                 shares = np.array([100 * counts[kind][relation] / total for relation in RELATIONS])
@@ -79,7 +82,9 @@ def relation_figure(entries: Sequence[Entry], coding: str) -> Figure:
                 axes.bar(position, shares, 0.7, bottom=shares.cumsum() - shares, color=colours)
                 if shares[0] >= 10:
                     label = f"{shares[0]:.0f}%"
-                    axes.text(position, shares[0] / 2, label, color="white", ha="center", va="center")
+                    axes.text(
+                        position, shares[0] / 2, label, color="white", ha="center", va="center"
+                    )
         labels = [f"{s}\nn = {n:,}" for s, n in zip(SHORT_TYPES.values(), totals, strict=True)]
         axes.set_xticks((0, 1), labels)
         axes.set(xlim=(-0.6, 1.6), ylim=(0, 100), yticks=(0, 50, 100), ylabel="share (%)")

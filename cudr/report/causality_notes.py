@@ -22,7 +22,9 @@ _TEST_NAMES = {
 
 def warnings(entries: Sequence[Entry]) -> list[Text]:
     """One paragraph for each model that needs one."""
-    notes = [(entry.label, " ".join(_notes(entry.result))) for entry in entries if not entry.is_norm]
+    notes = [
+        (entry.label, " ".join(_notes(entry.result))) for entry in entries if not entry.is_norm
+    ]
     return [Text(f"{label}: {note}", warning=True) for label, note in notes if note]
 
 
@@ -40,8 +42,9 @@ def _notes(result: dict[str, Any]) -> Iterator[str]:
             continue
         own = [condition for condition in conditions if condition["role"] in roles]
         if not any(condition["usable"] for condition in own):
+            rows = sum(condition["rows"] for condition in own)
             yield (
-                f"In Experiment {number}, none of the {sum(c['rows'] for c in own):,} continuations "
+                f"In Experiment {number}, none of the {rows:,} continuations "
                 "is usable, so nothing was tested. See the exclusions and samples."
             )
             continue
@@ -58,7 +61,8 @@ def _notes(result: dict[str, Any]) -> Iterator[str]:
 
 def _thin_conditions(conditions: Sequence[dict[str, Any]]) -> Iterator[str]:
     thin = [
-        f"{SHORT_TYPES[c['verb_type']]} × {ROLE_LABELS[c['role']]}: {c['usable']:,} of {c['rows']:,}"
+        f"{SHORT_TYPES[c['verb_type']]} × {ROLE_LABELS[c['role']]}: "
+        f"{c['usable']:,} of {c['rows']:,}"
         for c in conditions
         if c["usable"] < _FEW_USABLE * c["rows"]
     ]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from cudr.causality.analysis import MEASURES, ROLES
+from cudr.causality.analysis import MEASURES, MIN_CORRELATED_VERBS, ROLES
 from cudr.causality.observations import CODINGS
 from cudr.causality.ratio_tests import ALPHA, Result
 from cudr.report.causality_entries import ROLE_LABELS, SHORT_TYPES, Entry
@@ -67,7 +67,11 @@ def people_table(entries: Sequence[Entry]) -> Table:
         for measure in measures_of(entry)
     ]
     columns = ["Data", "Measure", "Against", "r after cause", "r after consequence"]
-    return Table("Correlation with people's biases, verb by verb.", columns, rows)
+    caption = (
+        "Correlation with people's biases, verb by verb. A dash: fewer than "
+        f"{MIN_CORRELATED_VERBS} verbs have both biases, or one bias is the same for all."
+    )
+    return Table(caption, columns, rows)
 
 
 def preference_table(entries: Sequence[Entry]) -> Table:

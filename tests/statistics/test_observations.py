@@ -1,0 +1,79 @@
+import pytest
+
+from cudr.causality.observations import read_datasets
+from cudr.errors import InputError
+
+
+def test_values_are_read_as_people_type_them(simulate, save):
+    rows = simulate(repeats=1)
+    respelled = {
+        "stimulus-experiencer": " SE",
+        "experiencer-stimulus": "Experiencer–Stimulus",
+        "sodass": "So dass",
+        "hasste": "Hassen ",
+        "f": "weiblich",
+        "subject": "Subject ",
+        "": "NA",
+    }
+    typed = [{k.upper(): respelled.get(v, v) for k, v in row.items()} for row in rows]
+    clean, other = (read_datasets([save(given)])["model"].rows for given in (rows, typed))
+    assert [r._replace(connective="") for r in other] == [r._replace(connective="") for r in clean]
+
+
+@pytest.mark.parametrize(
+    ("column", "value"),
+    [
+        ("verb", " "),
+        ("verb_type", "agent-patient"),
+        ("subject_gender", "x"),
+        ("connective", "0.5"),
+        ("coreference", "NP3"),
+        ("relation", "elaboration"),
+        ("prompting", "few-shot"),
+        ("pronoun_preference", "53"),
+    ],
+)
+def test_a_bad_value_is_named_with_its_line(simulate, save, column, value):
+    rows = simulate(repeats=1, prompting="", pronoun_preference="")
+    rows[2][column] = value
+    with pytest.raises(InputError, match=r"model\.csv, line 4: "):
+        read_datasets([save(rows)])
+
+
+def test_a_verb_has_one_type(simulate, save):
+    rows = simulate(repeats=1)
+    rows[1]["verb_type"] = "SE"
+    with pytest.raises(InputError, match="'achtete' is experiencer-stimulus at first"):
+        read_datasets([save(rows)])
+
+
+def test_a_file_without_labels_gets_the_command_that_adds_them(simulate, save):
+    rows = [dict(list(row.items())[:6]) for row in simulate(repeats=1, language="en")]
+    with pytest.raises(InputError, match=r"cudr annotate \S+model\.csv --language en --out"):
+        read_datasets([save(rows)])
+
+
+def test_the_two_experiments_of_a_source_are_joined(simulate, save):
+    rows = simulate(repeats=1)
+    first = save([row for row in rows if row["connective"]], "human-coreference.csv")
+    second = save([row for row in rows if not row["connective"]], "human-coherence.csv")
+    ((name, people),) = read_datasets([first, second]).items()
+    assert (name, people.prompting, len(people.rows)) == ("people", "people", len(rows))
+    assert list(read_datasets([first, second], name="mine")) == ["mine"]
+
+
+def test_two_runs_of_one_model_are_not_pooled(simulate, save):
+    paths = [
+        save(simulate(repeats=1, model="m"), "beam.csv"),
+        save(simulate(repeats=1, model="m", seed=1), "greedy.csv"),
+        save(simulate(repeats=1, model="m", language="en"), "english.csv"),
+    ]
+    assert list(read_datasets(paths)) == [f"m ({path})" for path in paths]
+    with pytest.raises(InputError, match="Give it once"):
+        read_datasets([paths[0], paths[0]])
+
+
+def test_two_promptings_of_one_model_are_not_pooled(simulate, save):
+    kinds = ("foundation", "instruction")
+    rows = [row for kind in kinds for row in simulate(repeats=1, model="m", prompting=kind)]
+    assert list(read_datasets([save(rows)])) == ["m (foundation)", "m (instruction)"]
