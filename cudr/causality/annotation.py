@@ -1,0 +1,142 @@
+"""Coreference and discourse relations for continuations, and a reason for each row left out."""
+
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from cudr.causality.connectives import Connective, connective_table, find_connectives
+from cudr.causality.continuations import MAX_CHARACTERS, Prompt, first_sentence
+from cudr.causality.coreference import find_referents
+from cudr.causality.design_columns import connective_role, parse_gender, plain_words
+from cudr.causality.mentions import BOTH, ELIDED, FEMALE, OTHER, with_stand_ins
+from cudr.causality.pipelines import PIPELINES, require_pipeline
+from cudr.console import track
+from cudr.errors import InputError
+
+REQUIRED_COLUMNS = ("connective", "subject", "object", "subject_gender", "prompt", "continuation")
+LABEL_COLUMNS = ("coreference", "connective_found", "relation", "relation_broad", "excluded")
+
+_NO_SINGLE_REFERENT = {BOTH: "refers to both", OTHER: "refers to neither", "": "no subject"}
+_PROMPTINGS = {
+    **dict.fromkeys(("foundation", "base", "f"), "foundation"),
+    **dict.fromkeys(("instruction", "instruct", "instruction tuned", "chat", "i"), "instruction"),
+    **dict.fromkeys(("", "human", "humans", "people", "none", "na", "n a"), ""),
+}
+
+Label = TypeVar("Label")
+
+
+class _Item(NamedTuple):
+    connective: str
+    subject_gender: str
+    sentence: str  # with stand-ins for the names
+    excluded: str
+
+
+def annotate(
+    rows: Iterable[Mapping[str, Any]],
+    language: str,
+    where: Callable[[int], str] = lambda index: f"row {index + 1}",
+    progress: bool = False,
+) -> list[dict[str, Any]]:
+    """Copies of `rows` with LABEL_COLUMNS added. Every row is checked before any is parsed.
+
+    Rows with a connective (Experiment 1) get `coreference`; the others (Experiment 2) get the
+    connective and its relations. `where` names the row with a given index in a message.
+    """
+    require_pipeline(language)
+    rows = list(rows)
+    items = [_read_item(row, language, where(index)) for index, row in enumerate(rows)]
+
+    def label_once(
+        find: Callable[[Sequence[str], str], Iterator[Label]], with_connective: bool, title: str
+    ) -> dict[str, Label]:
+        chosen = (item.sentence for item in items if bool(item.connective) == with_connective)
+        sentences = list(filter(None, dict.fromkeys(chosen)))
+        if not sentences:
+            return {}
+        labels = track(find(sentences, language), title, len(sentences), progress)
+        return dict(zip(sentences, labels, strict=True))
+
+    referents = label_once(find_referents, True, "Coreference")
+    connectives = label_once(find_connectives, False, "Connectives")
+
+    def labels(item: _Item) -> dict[str, str]:
+        if item.excluded:
+            return {"excluded": item.excluded}
+        if item.connective:
+            return _coreference_labels(item, referents[item.sentence])
+        return _relation_labels(connectives[item.sentence])
+
+    blank = dict.fromkeys(LABEL_COLUMNS, "")
+    return [{**row, **blank, **labels(item)} for row, item in zip(rows, items, strict=True)]
+
+
+def _coreference_labels(item: _Item, referent: str) -> dict[str, str]:
+    if referent == ELIDED:
+        referent = item.subject_gender if item.connective.split()[0] in {"and", "but"} else ""
+    if referent in _NO_SINGLE_REFERENT:
+        return {"coreference": referent, "excluded": _NO_SINGLE_REFERENT[referent]}
+    return {"coreference": "subject" if referent == item.subject_gender else "object"}
+
+
+def _relation_labels(found: Connective | str) -> dict[str, str]:
+    if isinstance(found, str):
+        return {"excluded": found}
+    return {
+        "connective_found": found.connective,
+        "relation": found.relation,
+        "relation_broad": found.relation_broad,
+    }
+
+
+def _read_item(row: Mapping[str, Any], language: str, where: str) -> _Item:
+    if missing := [name for name in REQUIRED_COLUMNS if name not in row]:
+        raise InputError(f"{where}: missing column {', '.join(map(repr, missing))}.")
+    cells = {name: _text(row.get(name)) for name in (*REQUIRED_COLUMNS, "prompting")}
+    prompt = _read_prompt(cells, language, where)
+    gender = parse_gender(cells["subject_gender"], where)
+    sentence, excluded = first_sentence(prompt, cells["continuation"])
+    names = (prompt.subject, prompt.object)
+    female, male = names if gender == FEMALE else reversed(names)
+    sentence = with_stand_ins(sentence, female, male, language)
+    return _Item(prompt.connective, gender, sentence, excluded)
+
+
+def _read_prompt(cells: Mapping[str, str], language: str, where: str) -> Prompt:
+    """The prompt, once it is known to agree with the cells that describe it."""
+    text = cells["prompt"]
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"{where}: the prompt is over the limit of {MAX_CHARACTERS} characters.")
+    words = f" {plain_words(text)} "
+    for column in ("subject", "object"):
+        if not (name := plain_words(cells[column])) or f" {name} " not in words:
+            raise InputError(f"{where}: the {column} {cells[column]!r} is not in {text!r}.")
+    if plain_words(cells["subject"]) == plain_words(cells["object"]):
+        raise InputError(f"{where}: subject and object are both {cells['subject']!r}.")
+
+    has_connective = connective_role(cells["connective"], where)
+    connective = plain_words(cells["connective"]) if has_connective else ""
+    last_word = words.split()[-1]
+    if not connective and last_word in connective_table(language):
+        raise InputError(f"{where}: connective is empty, but the prompt ends in {last_word!r}.")
+    if connective and words.endswith(f" {plain_words(cells['object'])} "):
+        raise InputError(f"{where}: connective is {connective!r}, but {text!r} ends without one.")
+    speaks = [code for code in PIPELINES if connective in connective_table(code)]
+    if speaks and language not in speaks:
+        raise InputError(
+            f"{where}: {connective!r} belongs to language {speaks[0]!r}, not to {language!r}."
+        )
+
+    if (prompting := _PROMPTINGS.get(plain_words(cells["prompting"]))) is None:
+        raise InputError(
+            f"{where}: prompting is {cells['prompting']!r}. "
+            "Write 'foundation' or 'instruction', or leave it empty for people."
+        )
+    subject, object_ = (" ".join(cells[name].split()) for name in ("subject", "object"))
+    return Prompt(text, connective, subject, object_, prompting)
+
+
+def _text(cell: object) -> str:
+    """pandas reads an empty cell as NaN."""
+    return "" if cell is None or cell != cell else unicodedata.normalize("NFC", str(cell))

@@ -1,0 +1,75 @@
+"""What word order and tags say about a German clause. The tags are those of the STTS."""
+
+from collections.abc import Sequence
+
+from spacy.tokens import Token
+
+NOMINATIVES = frozenset({"er", "sie", "es", "ich", "du", "wir", "man"})
+PREPOSITIONS = frozenset({"APPR", "APPRART", "KOKOM"})
+RELATIVES = frozenset({"PRELS", "PRELAT", "PWS", "PWAV"})
+_SUBORDINATORS = frozenset({"KOUS", "KOUI"})
+_SUBJECT_OPENERS = frozenset({"PPER", "ART", "PDS", "PIS", "PPOSAT", "NE"})
+
+
+def is_verb(token: Token) -> bool:
+    return token.tag_.startswith("V")
+
+
+def is_finite(token: Token) -> bool:
+    return token.tag_.endswith("FIN")
+
+
+def first_clause(tokens: Sequence[Token]) -> list[Token]:
+    """The words of the first clause, without the clauses that are embedded before its verb."""
+    clause: list[Token] = []
+    embedded = has_verb = False
+    for token, following in zip(tokens, [*tokens[1:], None], strict=False):
+        next_tag = following.tag_ if following is not None else ""
+        if token.text in {",", ";", ":", "–", "-"}:
+            if has_verb:
+                break
+            embedded = next_tag in RELATIVES | _SUBORDINATORS
+        elif embedded or token.is_punct:
+            continue
+        elif token.tag_ in _SUBORDINATORS or token.lower_ in {"dass", "daß", "wenn"}:
+            if has_verb:
+                break
+            # "als" and "wie" without a comma compare: "weil sie größer als er war".
+            embedded = token.lower_ not in {"als", "wie"} or not clause
+            clause += [] if embedded else [token]
+        elif has_verb and token.tag_ == "KON" and next_tag in _SUBJECT_OPENERS:
+            break
+        else:
+            clause.append(token)
+            has_verb |= is_verb(token)
+    return clause
+
+
+def has_plural_verb(clause: Sequence[Token]) -> bool:
+    """Read from the verb's ending, since the tagger takes many plurals for infinitives."""
+    verbs = [token for token in clause if is_verb(token)]
+    finite = [token for token in verbs if is_finite(token)]
+    if finite:
+        # Without commas a later singular may be another clause's, but "sind" is never in doubt.
+        return finite[0].lower_ == "sind" or all(map(_looks_plural, finite))
+    last = clause[-1]
+    return _looks_plural(last) and (is_verb(last) or (last.is_lower and last.text.endswith("ten")))
+
+
+def _looks_plural(verb: Token) -> bool:
+    form = verb.lower_
+    return form.endswith(("en", "ern", "eln", "tun", "sind")) and not form.endswith("schien")
+
+
+def arguments(clause: Sequence[Token]) -> list[Token]:
+    """The nouns and pronouns of a clause that no preposition or comparison governs."""
+    found = []
+    governed = False
+    for token in clause:
+        if token.tag_ in PREPOSITIONS or token.lower_ in {"als", "wie"}:
+            governed = True
+        elif token.tag_ in {"NN", "NE", "PPER", "PDS", "PIS", "PRF"} or token.lower_ in NOMINATIVES:
+            if not governed and token.tag_ != "PRF":
+                found.append(token)
+            governed = False
+    return found

@@ -1,0 +1,44 @@
+"""Expressions that refer to the prompt's two people, who differ in gender."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+FEMALE, MALE, BOTH, OTHER = "f", "m", "both", "other"
+# The subject of "..., and as a result was sad" is the prompt's.
+ELIDED = "elided"
+
+# Names that the taggers know well. They also make equal continuations of different prompts equal.
+STAND_INS = {FEMALE: "Anna", MALE: "Peter"}
+_THIRD_PARTIES = {"anna": "Maria", "peter": "Paul"}
+
+
+class Mention(NamedTuple):
+    referent: str
+    possessive: bool = False
+    can_be_subject: bool = False
+
+
+def with_stand_ins(text: str, female: str, male: str, language: str) -> str:
+    """
+    >>> with_stand_ins("Leas Hund und Anna mochten tim", "Lea", "Tim", "de")
+    'Annas Hund und Maria mochten Peter'
+    >>> with_stand_ins("Hope's hope will annoy Will", "Hope", "Will", "en")
+    "Anna's hope will annoy Peter"
+    """
+    names = _THIRD_PARTIES | {female.lower(): STAND_INS[FEMALE], male.lower(): STAND_INS[MALE]}
+
+    def replace(match: re.Match[str]) -> str:
+        # Many English names are common words as well, unless capitalised.
+        if language == "en" and match[0].islower() and match[0].isalpha():
+            return match[0]
+        return names.get(match[1].lower(), match[1]) + match[2]
+
+    return _name_pattern(tuple(names), language).sub(replace, text)
+
+
+@lru_cache(maxsize=4096)
+def _name_pattern(names: tuple[str, ...], language: str) -> re.Pattern[str]:
+    choices = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    genitive = "s?" if language == "de" else ""
+    return re.compile(rf"(?<!\w)({choices})({genitive})(?!\w|-\w)", re.IGNORECASE)
