@@ -1,15 +1,19 @@
 """Minimal pairs of prompts, as text and as tokens: what every circuit is found on."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 
 class PromptPair(NamedTuple):
-    """`answers` are right after `clean`, and `wrong_answers` are wrong there."""
+    """`answers` are right after `clean`, and `wrong_answers` are wrong there.
+
+    An answer is text, or the number of a token.
+    """
 
     clean: str
     corrupt: str
-    answers: tuple[str, ...]
-    wrong_answers: tuple[str, ...]
+    answers: tuple[str | int, ...]
+    wrong_answers: tuple[str | int, ...]
     where: str = ""  # the file and row, for messages
 
 
@@ -20,3 +24,39 @@ class TokenPair(NamedTuple):
     counterfactual: list[int]
     answers: list[int]
     wrong_answers: list[int]
+
+
+class Task(NamedTuple):
+    """What a circuit is found for. A discourse relation has a framework, a label and a sense."""
+
+    name: str
+    framework: str = ""
+    label: str = ""
+    sense: str = ""
+
+
+class Sample(NamedTuple):
+    """The pairs drawn for one repeat of a task. Pairs of one cluster share a first argument."""
+
+    task: Task
+    repeat: int
+    pairs: Sequence[TokenPair]
+    clusters: Sequence[str]
+    texts: Sequence[str]
+
+
+class PairBatch(NamedTuple):
+    """Pairs for a Trainer step. Without `both_directions`, only the original prompt counts."""
+
+    pairs: list[TokenPair]
+    both_directions: bool = True
+
+
+def shared_length(*sequences: Sequence[int]) -> int:
+    """How many leading items the sequences have in common.
+
+    >>> shared_length([1, 2, 3], [1, 2, 4, 5])
+    2
+    """
+    columns = enumerate(zip(*sequences, strict=False))
+    return next((at for at, column in columns if len(set(column)) > 1), min(map(len, sequences)))

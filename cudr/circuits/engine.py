@@ -1,0 +1,159 @@
+"""Scores and patched runs for any number of pairs and circuits, within a memory budget."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cudr.circuits import memory
+from cudr.circuits.ablations import position_means
+from cudr.circuits.attribution import Attribution, attribute, gradients_allowed
+from cudr.circuits.families import describe
+from cudr.circuits.graph import Edges, Graph
+from cudr.circuits.options import PROTOCOLS, Ablation, Metric, Protocol
+from cudr.circuits.packed import final_states
+from cudr.circuits.runs import Runs
+from cudr.circuits.tails import COUNTERFACTUAL, ORIGINAL, cut
+from cudr.circuits.wiring import Wiring
+from cudr.errors import InputError
+from cudr.pairs import TokenPair
+
+
+class Engine:
+    """Patches an unmodified Hugging Face model. Build a new one when the weights have changed.
+
+    Methods that take `pairs` and `share` work on `pairs[share]`, which is one process's part;
+    a mean ablation is taken over all of `pairs`.
+    """
+
+    @gradients_allowed()
+    def __init__(
+        self,
+        model: Any,
+        split_qkv: bool = True,
+        metric: Metric = "logit_diff",
+        ablation: Ablation = "per_example",
+        memory_gb: float | None = None,
+    ) -> None:
+        self.transformer = describe(model)
+        require_same_logits(model)
+        self.metric, self.ablation = metric, ablation
+        self.footprint = memory.Footprint.of(model.config, model.dtype, metric != "logit_diff")
+        self.graph = replace(graph_of(model.config), split_qkv=split_qkv)
+        device = self.transformer.device
+        self.budget = memory_gb * 1e9 if memory_gb else memory.default_budget(device)
+
+    @gradients_allowed()
+    def attribute(
+        self,
+        pairs: Sequence[TokenPair],
+        points: Sequence[float] = (COUNTERFACTUAL,),
+        share: slice = slice(None),
+    ) -> Attribution:
+        """Scores summed over the share and divided by the number of all pairs, on the CPU."""
+        edges = torch.zeros(len(self.graph), dtype=torch.float64)
+        positions = edges.new_zeros(len(self.graph.writer_names), self._longest_tail(pairs))
+        for runs in self.prepare(pairs, share):
+            found = attribute(runs, self.graph, points)
+            edges += found.edges.cpu()
+            positions[:, : found.positions.shape[1]] += found.positions.cpu()
+            del runs  # or two chunks would be alive while the next is made
+        return Attribution(edges / len(pairs), positions / len(pairs))
+
+    @gradients_allowed()
+    def evaluate(
+        self,
+        pairs: Sequence[TokenPair],
+        circuits: Sequence[tuple[Protocol, Edges]],
+        share: slice = slice(None),
+    ) -> Tensor:
+        """[2 + circuits, pairs, 2] on the CPU, with zeros outside the share.
+
+        The first two rows are the plain counterfactual and original runs. The last axis holds the
+        logit difference and the engine's metric.
+        """
+        distinct: dict[tuple[Protocol, bytes], int] = {}
+        rows = [COUNTERFACTUAL, ORIGINAL]
+        for protocol, edges in circuits:
+            key = protocol, self._effective(protocol, edges).tobytes()
+            rows.append(2 + distinct.setdefault(key, len(distinct)))
+        unique = [(protocol, np.frombuffer(edges, np.int64)) for protocol, edges in distinct]
+        parts = []
+        for runs in self.prepare(pairs, share):
+            parts.append(self._outcomes(runs, unique).cpu())
+            del runs
+        outcomes = torch.zeros(len(rows), len(pairs), 2, dtype=torch.float64)
+        if parts:
+            outcomes[:, share] = torch.cat(parts, 1)[rows].double()
+        return outcomes
+
+    def prepare(self, pairs: Sequence[TokenPair], share: slice = slice(None)) -> Iterator[Runs]:
+        """The share in order, in chunks that fit the budget."""
+        means: list[list[Tensor] | None] = [None, None]
+        if self.ablation == "mean" and pairs[share]:
+            for side in (COUNTERFACTUAL, ORIGINAL):
+                plain = ((runs.tails, runs.plain(side)[0]) for runs in self._chunks(pairs, means))
+                means[side] = position_means(plain, side, self._longest_tail(pairs))
+        return self._chunks(pairs[share], means)
+
+    def _chunks(
+        self, pairs: Sequence[TokenPair], means: list[list[Tensor] | None]
+    ) -> Iterator[Runs]:
+        costs = [self.footprint.pair(*self._cut(pair)) for pair in pairs]
+        for part in memory.chunks(costs, self.budget):
+            yield Runs(self.transformer, pairs[part], self.metric, self.ablation, means)
+
+    def _outcomes(self, runs: Runs, circuits: list[tuple[Protocol, Edges]]) -> Tensor:
+        ends = torch.cat([runs.plain(side)[1] for side in (COUNTERFACTUAL, ORIGINAL)])
+        outcomes = ends.new_empty(2 + len(circuits), len(runs.pairs), 2)
+        outcomes[:2] = runs.outcomes(ends)
+        each = sum(self.footprint.circuit(*self._cut(pair)) for pair in runs.pairs)
+        at_once = memory.circuits_at_once(each, len(runs.tails.cells), self.budget, ends.device)
+        for protocol in PROTOCOLS:
+            chosen = [index for index, circuit in enumerate(circuits) if circuit[0] == protocol]
+            # Circuits that begin at a like depth go together, since earlier layers are skipped.
+            chosen.sort(key=lambda index: -circuits[index][1].min(initial=len(self.graph)))
+            for part in memory.chunks([1] * len(chosen), at_once):
+                wiring = Wiring(self.graph, [circuits[index][1] for index in chosen[part]], ends)
+                rows = [2 + index for index in chosen[part]]
+                outcomes[rows] = runs.outcomes(runs.patched(wiring, protocol))
+        return outcomes
+
+    def _effective(self, protocol: Protocol, edges: Edges) -> Edges:
+        """Without the dangling edges, which cannot change a `keep_only` run."""
+        edges = np.unique(np.asarray(edges, np.int64))
+        if protocol == "patch_in":
+            return edges
+        return edges[self.graph.connected(edges, from_input=self.ablation == "per_example")]
+
+    def _cut(self, pair: TokenPair) -> tuple[int, int]:
+        return cut(pair, share_prefix=self.ablation == "per_example")
+
+    def _longest_tail(self, pairs: Sequence[TokenPair]) -> int:
+        return max(self._cut(pair)[1] for pair in pairs)
+
+
+def graph_of(config: Any) -> Graph:
+    parallel = config.model_type == "gpt_neox" and config.use_parallel_residual
+    return Graph(config.num_hidden_layers, config.num_attention_heads, parallel=parallel)
+
+
+@torch.no_grad()
+def require_same_logits(model: Any) -> None:
+    """Refuse a model that its family's description does not reproduce."""
+    config, transformer = model.config, describe(model)
+    length = min(12, config.max_position_embeddings)
+    tokens = [(11 + 37 * index**2) % config.vocab_size for index in range(length)]
+    states = final_states(transformer, [TokenPair(tokens, tokens, [], [])])
+    was_training = model.training
+    theirs = model.eval()(torch.tensor([tokens], device=model.device)).logits[0, -1].float()
+    model.train(was_training)
+    error = (transformer.unembed(states[0, 0]).float() - theirs).norm() / theirs.norm()
+    if not error < (0.2 if model.dtype.itemsize < 4 else 2e-3):
+        raise InputError(
+            f"{config.name_or_path} is an unsupported model: cudr's forward pass for "
+            f"{config.model_type} differs from its logits by {float(error):.1%}."
+        )

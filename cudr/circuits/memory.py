@@ -1,0 +1,94 @@
+"""How many pairs and circuits fit in a memory budget, worked out from tensor shapes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import torch
+
+_FLOAT = 4
+_CPU_BUDGET = 0.6e9
+# Past this many rows a CPU gains no more from batching, and the activations leave its cache.
+_CPU_ROWS = 700
+
+
+@dataclass(frozen=True)
+class Footprint:
+    layers: int
+    heads: int
+    key_heads: int
+    head_width: int
+    width: int
+    mlp_width: int
+    vocabulary: int  # 0 where the metric needs no full logits
+    weight_bytes: int
+
+    @classmethod
+    def of(cls, config: Any, dtype: torch.dtype, full_logits: bool = False) -> Self:
+        heads, width = config.num_attention_heads, config.hidden_size
+        inner = getattr(config, "intermediate_size", None) or getattr(config, "n_inner", None)
+        return cls(
+            layers=config.num_hidden_layers,
+            heads=heads,
+            key_heads=getattr(config, "num_key_value_heads", None) or heads,
+            head_width=getattr(config, "head_dim", None) or width // heads,
+            width=width,
+            mlp_width=inner or 4 * width,
+            vocabulary=config.vocab_size if full_logits else 0,
+            weight_bytes=dtype.itemsize,
+        )
+
+    def per_head_weights(self) -> int:
+        """The attention weights, copied once into a layout by head."""
+        return 4 * self.layers * self.heads * self.head_width * self.width * self.weight_bytes
+
+    def pair(self, prefix: int, tail: int) -> int:
+        """The peak bytes for one pair during attribution, which needs more than one circuit."""
+        cache = 2 * self.layers * self.key_heads * self.head_width
+        # Under autograd a cache of narrow weights is also held in float32.
+        cache_bytes = self.weight_bytes + (_FLOAT if self.weight_bytes < _FLOAT else 0)
+        prefix_bytes = prefix * (cache * cache_bytes + self._layer(prefix) * _FLOAT)
+        traces = 2 * 4 * self.layers * self.width
+        kept = self.layers * self._layer(prefix + tail) + traces + self._writers_and_readers()
+        return prefix_bytes + (tail * kept + 4 * self.vocabulary) * _FLOAT
+
+    def circuit(self, prefix: int, tail: int) -> int:
+        """The peak bytes for one pair under one more circuit, however many edges it has."""
+        per_token = self._writers_and_readers() + self._layer(prefix + tail)
+        return (tail * per_token + 3 * self.vocabulary) * _FLOAT
+
+    def _layer(self, keys: int) -> int:
+        return 10 * self.width + 3 * self.mlp_width + 3 * self.heads * keys
+
+    def _writers_and_readers(self) -> int:
+        return (1 + self.layers * (self.heads + 1) + 3 * 3 * self.heads) * self.width
+
+
+def default_budget(device: torch.device) -> float:
+    """Bytes beside the model's own: half of a GPU's free memory, or a laptop's share."""
+    if device.type != "cuda":
+        return _CPU_BUDGET
+    cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return (torch.cuda.mem_get_info(device)[0] + cached) / 2
+
+
+def chunks(costs: Sequence[int], budget: float) -> Iterator[slice]:
+    """Runs of like size whose costs fit the budget. An item that exceeds it goes alone.
+
+    >>> [(part.start, part.stop) for part in chunks([4, 4, 4, 20, 1], budget=9)]
+    [(0, 2), (2, 3), (3, 4), (4, 5)]
+    """
+    share = sum(costs) / -(-sum(costs) // budget) if costs else 0
+    start = total = 0
+    for index, cost in enumerate(costs):
+        if total and (total + cost > budget or total >= share):
+            yield slice(start, index)
+            start, total = index, 0
+        total += cost
+    if costs:
+        yield slice(start, len(costs))
+
+
+def circuits_at_once(each: int, tokens: int, budget: float, device: torch.device) -> int:
+    fitting = int(budget // each)
+    return max(1, min(fitting, _CPU_ROWS // tokens) if device.type == "cpu" else fitting)
