@@ -121,7 +121,7 @@ def _exclusions(data: Sequence[Entry]) -> Iterator[Block]:
 
 def _samples(data: Sequence[Entry]) -> Iterator[Block]:
     yield Text("Two usable continuations and one excluded from each condition, drawn at random.")
-    for index, entry in enumerate(data):
+    for index, entry in enumerate(sorted(data, key=lambda entry: entry.is_human)):
         yield tables.sample_table(entry, folded=index > 0)
 
 
