@@ -1,0 +1,103 @@
+"""`cudr corpus download` and `cudr corpus build`."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cudr.errors import InputError
+
+if TYPE_CHECKING:
+    from cudr.discourse.building import Writer
+
+
+def main(args: list[str]) -> None:
+    options = _parser().parse_args(args)
+    if options.action == "download":
+        _download(options)
+    else:
+        _build(options)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="cudr corpus", description="Download discourse corpora and build CuDR data from them."
+    )
+    actions = parser.add_subparsers(dest="action", required=True)
+    add = actions.add_parser(
+        "download", help="fetch GUM and STAC; run again to resume"
+    ).add_argument
+    add("--out", type=Path, metavar="DIR", help="default: corpora/ in $CUDR_CACHE or ~/.cache/cudr")
+    add("--source", metavar="URL", help="a mirror of raw.githubusercontent.com")
+
+    add = actions.add_parser("build", help="write CuDR data from corpora").add_argument
+    add("paths", nargs="*", type=Path, metavar="PATH", help="files or folders; default: download")
+    add("--out", type=Path, required=True, metavar="FILE.jsonl", help="the corpus to write")
+    add("--max-originals", type=_positive, default=50, metavar="N", help="a relation (50)")
+    add("--min-originals", type=_positive, default=20, metavar="N", help="drop rarer ones (20)")
+    add("--seed", type=int, default=0, help="of the samples (0)")
+    add("--model", metavar="NAME", help="write counterfactuals with it; default: the shipped ones")
+    add("--endpoint", metavar="URL", help="an OpenAI-compatible server; default: run --model here")
+    add("--key-variable", default="OPENAI_API_KEY", metavar="NAME", help="holds the endpoint's key")
+    add("--concurrency", type=_positive, default=8, metavar="N", help="requests at a time (8)")
+    return parser
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def _download(options: argparse.Namespace) -> None:
+    from cudr.console import say
+    from cudr.discourse.downloads import SOURCE, download_corpora
+
+    say(f"The corpora are in {download_corpora(options.out, options.source or SOURCE)}.")
+
+
+def _build(options: argparse.Namespace) -> None:
+    from cudr.console import print_table, say
+    from cudr.discourse import corpus_tables
+    from cudr.discourse.building import Sampling, build_records
+    from cudr.discourse.corpus_summary import sample_path, summarise, summary_path, write_build
+    from cudr.discourse.downloads import download_corpora
+    from cudr.discourse.sources import read_sources
+
+    out: Path = options.out
+    if out.suffix.lower() != ".jsonl" or out.is_dir():
+        raise InputError(f"--out {out} must name a file that ends in .jsonl.")
+    if options.endpoint and not options.model:
+        raise InputError("--endpoint needs --model, the name under which the server knows it.")
+    reading = read_sources(options.paths or [download_corpora()])
+    sampling = Sampling(options.max_originals, options.min_originals, options.seed)
+    build = build_records(reading, sampling, _writer(options) if options.model else None)
+    summary = summarise(reading, build, sampling, options.model or "shipped with cudr")
+
+    for message in corpus_tables.warnings(summary):
+        say(f"warning: {message}")
+    print_table(*corpus_tables.filter_table(summary))
+    if not build.records:
+        raise InputError(
+            "No original is left; the table shows why. --min-originals keeps rare relations, and "
+            "--model writes counterfactuals for texts that have none shipped."
+        )
+    write_build(out, build.records, summary)
+    print_table(*corpus_tables.shortcut_table(summary))
+    print_table(*corpus_tables.size_table(summary))
+    say(f"Wrote {out} and {summary_path(out).name}. Please check {sample_path(out).name} by eye.")
+
+
+def _writer(options: argparse.Namespace) -> "Writer":
+    from cudr.discourse.counterfactuals import CachedWriter
+    from cudr.discourse.downloads import cache_folder
+
+    replies = cache_folder() / "replies"
+    replies.mkdir(parents=True, exist_ok=True)  # fails before anything is paid for
+    if options.endpoint:
+        from cudr.discourse.endpoint_model import EndpointModel
+
+        settings = options.endpoint, options.model, options.key_variable, options.concurrency
+        return CachedWriter(EndpointModel(*settings), replies)
+    from cudr.discourse.local_model import LocalModel
+
+    return CachedWriter(LocalModel(options.model, options.concurrency), replies)
