@@ -1,0 +1,88 @@
+"""Diverse beam search beside transformers 4.55.4, on the CPU in float32, with equal output.
+
+python benchmarks/beam_search.py --peer-python PATH_OF_A_PYTHON_WITH_TRANSFORMERS_4.55.4
+"""
+
+import argparse
+import json
+import random
+import subprocess
+import time
+from pathlib import Path
+
+import torch
+
+from cudr.causality import stimuli
+from cudr.causality.beam_search import Stops, diverse_beam_search
+from cudr.causality.decoding import Decoding
+from cudr.causality.prompting import choose_format
+from cudr.console import print_table, say
+from cudr.models import load_model, load_tokenizer
+
+MODELS = ["openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"]
+PEER_VERSION = "4.55.4"
+
+
+def run_peer(options, name, prompts, stops, decoding):
+    settings = {
+        "num_beams": decoding.num_beams,
+        "num_beam_groups": decoding.num_beam_groups,
+        "diversity_penalty": decoding.diversity_penalty,
+        "max_new_tokens": decoding.new_tokens(),
+        "early_stopping": True,
+        "do_sample": False,
+        "eos_token_id": stops.eos[0],
+        "pad_token_id": stops.pad,
+    }
+    job = {"model": name, "prompts": prompts, "settings": settings}
+    job |= {"threads": torch.get_num_threads(), "batch_sizes": options.batch_sizes}
+    command = [options.peer_python, str(Path(__file__).with_name("beam_search_peer.py"))]
+    done = subprocess.run(command, input=json.dumps(job), capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(done.stderr)
+    reply = json.loads(done.stdout)
+    if reply["version"] != PEER_VERSION:
+        raise SystemExit(f"The peer has transformers {reply['version']}, not {PEER_VERSION}.")
+    return reply["runs"]
+
+
+def compare(options, name, items):
+    model, decoding = load_model(name), Decoding()
+    prompt_format = choose_format(name, model.config, load_tokenizer(name), "en")
+    prompts = sorted(prompt_format.encode(items), key=len)  # spares the peer some padding
+    diverse_beam_search(model, prompts[:1], decoding, new_tokens=2)
+    clock = {"wall": time.perf_counter, "cpu": time.process_time}[options.clock]
+    start = clock()
+    found = diverse_beam_search(model, prompts, decoding, best_only=True)
+    ours = (clock() - start) / len(prompts)
+
+    runs = run_peer(options, name, prompts, Stops.of(model), decoding)
+    seconds = {run["batch_size"]: run[options.clock] / len(prompts) for run in runs}
+    say(f"{name}, peer: " + ", ".join(f"{s:.3f} s at batch {b}" for b, s in seconds.items()))
+    if any(run["tokens"] != [list(best.tokens) for (best,) in found] for run in runs):
+        raise SystemExit(f"{name}: the two searches differ.")
+    peer = min(seconds.values())
+    return name, prompt_format.prompting, f"{peer:.3f}", f"{ours:.3f}", f"{peer / ours:.1f}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peer-python", required=True)
+    parser.add_argument("--models", nargs="+", default=MODELS)
+    parser.add_argument("--prompts", type=int, default=16)
+    parser.add_argument("--batch-sizes", type=int, nargs="+", default=[4, 8, 16], help="the peer's")
+    parser.add_argument("--clock", choices=["wall", "cpu"], default="wall")
+    options = parser.parse_args()
+    design = stimuli.factorial_design(
+        stimuli.load_verbs("en"), stimuli.load_name_pairs("en"), stimuli.load_connectives("en")
+    )
+    items = random.Random(0).sample(design, options.prompts)
+    print_table(
+        f"Seconds a prompt ({options.clock}, threads: {torch.get_num_threads()}), equal output",
+        ("model", "prompting", "peer at its best", "cudr", "times faster"),
+        [compare(options, name, items) for name in options.models],
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,29 @@
+"""The continuations of an unfinished run, one whole file a batch, so that a kill loses nothing."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from cudr.causality.generation import Continuation
+from cudr.storage import read_document, remove, write_document
+
+
+class Journal:
+    """`key` digests all that the results depend on. A run with another key sees none of these."""
+
+    def __init__(self, run_folder: Path, key: str) -> None:
+        self.folder = run_folder / f"journal-{key}"
+
+    def add(self, continuations: Sequence[Continuation]) -> None:
+        if continuations:
+            path = self.folder / f"{continuations[0].row}.json"
+            write_document(path, "journal", {"continuations": continuations})
+
+    def read(self) -> dict[int, Continuation]:
+        return {
+            entry[0]: Continuation(*entry)
+            for path in self.folder.glob("*.json")
+            for entry in read_document(path, "journal")["continuations"]
+        }
+
+    def discard(self) -> None:
+        remove(self.folder)

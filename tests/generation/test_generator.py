@@ -1,0 +1,59 @@
+from collections import Counter
+
+import pytest
+import torch
+
+from cudr.causality.generation import ContinuationGenerator, Decoding, PromptBatch
+from cudr.causality.pronoun_preference import pronoun_preferences
+from cudr.causality.sampling import greedy_or_sampled
+
+PROMPTS = [[3, 4, 5], [6, 7], [8, 9, 10], [3, 4, 5]]
+
+
+def test_greedy_is_one_beam_whatever_the_models_own_defaults(tiny_model, tiny_tokenizer):
+    model, batch = tiny_model(), PromptBatch(range(4), PROMPTS, [None] * 4, 12)
+    model.generation_config.update(repetition_penalty=9.0, do_sample=True)
+    greedy, beam = (
+        ContinuationGenerator(model, tiny_tokenizer(), decoding)(batch)
+        for decoding in (Decoding("greedy"), Decoding(num_beams=1, num_beam_groups=1))
+    )
+    assert greedy == beam
+    assert all(continuation.text for continuation in greedy)
+
+
+@pytest.mark.parametrize("method", ["diverse_beam", "greedy", "sample"])
+def test_an_empty_batch(tiny_model, tiny_tokenizer, method):
+    generate = ContinuationGenerator(tiny_model(), tiny_tokenizer(), Decoding(method))
+    assert generate(PromptBatch([], [], [], 1)) == []
+
+
+def test_a_sample_follows_seed_and_row_but_not_the_batch(tiny_model):
+    model, decoding = tiny_model(), Decoding("sample")
+    together = greedy_or_sampled(model, PROMPTS, range(4), decoding, 8)
+    alone = [greedy_or_sampled(model, [p], [row], decoding, 8)[0] for row, p in enumerate(PROMPTS)]
+    assert together == alone
+    assert together[0] != together[3]
+    assert together != greedy_or_sampled(model, PROMPTS, range(4), Decoding("sample", seed=1), 8)
+
+
+def test_samples_have_the_models_distribution(tiny_model):
+    model, draws = tiny_model(), 4000
+    decoding = Decoding("sample", temperature=0.7, top_k=4)
+    samples = greedy_or_sampled(model, [[3, 4]] * draws, range(draws), decoding, 1)
+    shares = {token: n / draws for token, n in Counter(sample[0] for sample in samples).items()}
+    logits, tokens = model(torch.tensor([[3, 4]])).logits[0, -1].topk(4)
+    expected = dict(zip(tokens.tolist(), (logits / 0.7).softmax(0).tolist(), strict=True))
+    assert shares == pytest.approx(expected, abs=0.03)
+
+
+@pytest.mark.parametrize("family", ["llama", "bloom"])
+def test_pronoun_preference_is_a_ratio_of_whole_words(tiny_model, family):
+    model = tiny_model(family)
+    pairs = [([3, 4, 5], [3, 4, 6]), ([3, 4, 7, 8], [3, 4, 6]), ([9, 2, 5], [9, 2, 6, 7])]
+
+    def probability(tokens):
+        rows = model(torch.tensor([tokens])).logits[0].softmax(-1)
+        return rows[range(len(tokens) - 1), tokens[1:]].prod().item()
+
+    expected = [probability(a) / (probability(a) + probability(b)) for a, b in pairs]
+    assert pronoun_preferences(model, pairs) == pytest.approx(expected, abs=1e-5)

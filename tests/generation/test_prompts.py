@@ -1,0 +1,122 @@
+import json
+from collections import Counter
+from types import SimpleNamespace
+
+import pytest
+
+from cudr.causality import stimuli
+from cudr.causality.prompt_files import likely_language, read_prompts
+from cudr.causality.prompting import SYSTEM_PROMPTS, choose_format
+from cudr.errors import InputError
+from cudr.tables import read_table
+
+CONFIG = SimpleNamespace(eos_token_id=1)
+
+
+def design(language):
+    connectives = [*stimuli.load_connectives(language), stimuli.BARE_COMMA]
+    return stimuli.factorial_design(
+        stimuli.load_verbs(language), stimuli.load_name_pairs(language), connectives
+    )
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text):
+        (tmp_path / "input.csv").write_text(text, encoding="utf-8")
+        return tmp_path / "input.csv"
+
+    return save
+
+
+@pytest.mark.parametrize(
+    ("language", "prompts"),
+    [
+        ("de", {"Lea ekelte sich vor Thomas, sodass", "Thomas hasste Lea, weil"}),
+        ("en", {"Mary fascinated Peter because", "Peter hated Mary, and as a result"}),
+    ],
+)
+def test_the_design_is_fully_crossed(language, prompts):
+    items = design(language)
+    assert Counter(item.experiment for item in items) == {1: 6080, 2: 3040}
+    assert len({item.prompt for item in items}) == 9120
+    assert prompts <= {item.prompt for item in items}
+    cells = Counter((i.cells["verb_type"], i.cells["connective"], i.subject_gender) for i in items)
+    assert list(cells.values()) == [19 * 40] * 12
+    women = {pair.female for pair in stimuli.load_name_pairs(language)}
+    assert all((i.cells["subject"] in women) == (i.subject_gender == "f") for i in items)
+    assert likely_language([item for item in items if item.experiment == 2][:1]) == language
+
+
+def test_every_verb_has_a_human_anchor(outside):
+    norms = read_table(outside / "ic-english/ferstl2011_verbs.csv", ["verb"]).rows
+    assert {verb.past for verb in stimuli.load_verbs("en")} <= {row["verb"] for row in norms}
+    german = json.loads((outside / "ic-german/items.json").read_bytes())["verbs"]
+    assert set(stimuli.load_verbs("de")) == {(v, kind) for kind in german for v in german[kind]}
+
+
+def test_own_lists_as_people_type_them(saved):
+    verbs = stimuli.load_verbs("en", saved("Verb;Verb Type\n worried  about ;ES\n"))
+    names = stimuli.load_name_pairs("en", saved("name,gender\nBob, Male\nZoë ,W\n"))
+    connectives = stimuli.load_connectives("en", saved("connective,comma\nbut,\nwhen,No\n"))
+    assert [item.prompt for item in stimuli.factorial_design(verbs, names, connectives)] == [
+        "Zoë worried about Bob, but",
+        "Bob worried about Zoë, but",
+        "Zoë worried about Bob when",
+        "Bob worried about Zoë when",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "message"),
+    [
+        (stimuli.load_verbs, "verb,verb_type\nhit,agent\n", "line 2: verb_type"),
+        (stimuli.load_verbs, "verb,verb_type\nhated,es\nHated,es\n", "line 3.*already on line 2"),
+        (stimuli.load_name_pairs, "name,gender\nAnn,f\n", "1 female and 0 male"),
+        (stimuli.load_connectives, "connective,comma\nbut,maybe\n", "line 2: comma"),
+        (lambda _, path: read_prompts(path), "id,prompt\n1, \n", "line 2: the prompt is empty"),
+        (lambda _, path: read_prompts(path), "prompt,subject_gender\nA,x\n", "line 2: the gender"),
+    ],
+)
+def test_bad_rows_are_named(saved, read, text, message):
+    with pytest.raises(InputError, match=message):
+        read("en", saved(text))
+
+
+def test_pronouns_follow_the_prompt_in_the_reply(saved, tiny_tokenizer):
+    tokenizer = tiny_tokenizer()
+    rows = 'prompt,connective,subject_gender\nA b C because ,because,M\n"A b C,",,f\nD so,so,\n'
+    items = read_prompts(saved(rows))
+    bare = choose_format("model", CONFIG, tokenizer, "en", "foundation")
+    chat = choose_format("model", CONFIG, tokenizer, "de", system_prompt="Go")
+    turns = "<s>system: Go</s>user: A b C because</s>assistant:"
+    for prompt_format, prompt, pair in [
+        (bare, "<s>A b C because", ["<s>A b C because he", "<s>A b C because she"]),
+        (chat, turns, [f"{turns}A b C because er", f"{turns}A b C because sie"]),
+    ]:
+        assert tokenizer.decode(prompt_format.encode(items)[0]) == prompt
+        first, *rest = prompt_format.encode_pronouns(items)
+        assert tokenizer.batch_decode(list(first)) == pair
+        assert rest == [None, None]
+
+
+def test_auto_prompting(tiny_tokenizer):
+    def system_prompt(name, tokenizer):
+        return choose_format(name, CONFIG, tokenizer, "en").system_prompt
+
+    never_stops = tiny_tokenizer("{% for turn in messages %}{{ turn.content }}|{% endfor %}")
+    assert system_prompt("runs/tuned", tiny_tokenizer()) == SYSTEM_PROMPTS["en"]
+    assert system_prompt("org/Model-Instruct-2407", never_stops) == SYSTEM_PROMPTS["en"]
+    assert system_prompt("org/Model-Base", never_stops) is None
+    assert system_prompt("org/Model", tiny_tokenizer(None)) is None
+    with pytest.raises(InputError, match="no chat template"):
+        choose_format("org/Model", CONFIG, tiny_tokenizer(None), "en", system_prompt="Go on.")
+
+
+def test_the_date_is_fixed_and_control_tokens_are_refused(saved, tiny_tokenizer):
+    tokenizer = tiny_tokenizer("{{ date_string }} {{ strftime_now('%Y') }}")
+    prompt_format = choose_format("model", CONFIG, tokenizer, "en", "instruction")
+    (ids,) = prompt_format.encode(read_prompts(saved("prompt\nA\n")))
+    assert tokenizer.decode(ids) == "26 Jul 2024 2024"
+    with pytest.raises(InputError, match="line 2: the prompt holds '</s>'"):
+        prompt_format.encode(read_prompts(saved("prompt\nA</s>\n")))
