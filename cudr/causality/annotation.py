@@ -117,9 +117,8 @@ def _read_prompt(cells: Mapping[str, str], language: str, where: str) -> Prompt:
 
     has_connective = connective_role(cells["connective"], where)
     connective = plain_words(cells["connective"]) if has_connective else ""
-    last_word = words.split()[-1]
-    if not connective and last_word in connective_table(language):
-        raise InputError(f"{where}: connective is empty, but the prompt ends in {last_word!r}.")
+    if not connective and (ending := _final_connective(text, language)):
+        raise InputError(f"{where}: connective is empty, but the prompt ends in {ending!r}.")
     if connective and words.endswith(f" {plain_words(cells['object'])} "):
         raise InputError(f"{where}: connective is {connective!r}, but {text!r} ends without one.")
     speaks = [code for code in PIPELINES if connective in connective_table(code)]
@@ -133,8 +132,17 @@ def _read_prompt(cells: Mapping[str, str], language: str, where: str) -> Prompt:
             f"{where}: prompting is {cells['prompting']!r}. "
             "Write 'foundation' or 'instruction', or leave it empty for people."
         )
-    subject, object_ = (" ".join(cells[name].split()) for name in ("subject", "object"))
-    return Prompt(text, connective, subject, object_, prompting)
+    return Prompt(text, connective, cells["subject"], cells["object"], prompting)
+
+
+def _final_connective(prompt: str, language: str) -> str:
+    words = plain_words(prompt).split()
+    for length in (3, 2, 1):
+        found = connective_table(language).get(" ".join(words[-length:]))
+        # Before a comma a look-alike is the verb's particle: "Lea warf Tim um,".
+        if found and not (found.kind == "ambiguous" and prompt.rstrip().endswith(",")):
+            return found.connective
+    return ""
 
 
 def _text(cell: object) -> str:

@@ -1,6 +1,8 @@
 """What word order and tags say about a German clause. The tags are those of the STTS."""
 
+import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from spacy.tokens import Token
 
@@ -9,6 +11,23 @@ PREPOSITIONS = frozenset({"APPR", "APPRART", "KOKOM"})
 RELATIVES = frozenset({"PRELS", "PRELAT", "PWS", "PWAV"})
 _SUBORDINATORS = frozenset({"KOUS", "KOUI"})
 _SUBJECT_OPENERS = frozenset({"PPER", "ART", "PDS", "PIS", "PPOSAT", "NE"})
+_WEAK_PAST = re.compile(r"[a-zäöüß]{2,}ten?")
+_TAKEN_FOR = frozenset({"ADJA", "ADJD", "NN", "NE", "VVPP"})
+
+
+def mend_tags(tokens: Sequence[Token]) -> None:
+    """Tag as finite a past tense in a verb's place: the tagger takes rare ones for adjectives."""
+    for token in tokens:
+        if token.tag_ not in _TAKEN_FOR or not _WEAK_PAST.fullmatch(token.text):
+            continue
+        after = [word.tag_ for word in token.doc[token.i + 1 : token.i + 3]]
+        before = token.nbor(-1)
+        ends_clause = not after or after[0] in {"$.", "$,", "KON", "PTKZU"}
+        # "eine nette, kluge Frau" lists adjectives.
+        attributive = after[1:] == ["ADJA"] or before.tag_ in {"ART", "PPOSAT", "APPRART"}
+        between_names = before.tag_ == "NE" and after[:1] == ["NE"]
+        if (ends_clause and not attributive) or between_names:
+            token.tag_ = "VVFIN"
 
 
 def is_verb(token: Token) -> bool:
@@ -31,7 +50,11 @@ def first_clause(tokens: Sequence[Token]) -> list[Token]:
             embedded = next_tag in RELATIVES | _SUBORDINATORS
         elif embedded or token.is_punct:
             continue
-        elif token.tag_ in _SUBORDINATORS or token.lower_ in {"dass", "daß", "wenn"}:
+        elif (
+            token.tag_ in _SUBORDINATORS
+            or token.lower_ in {"dass", "daß", "wenn"}
+            or (token.lower_ == "als" and not clause and next_tag == "PPER")
+        ):
             if has_verb:
                 break
             # "als" and "wie" without a comma compare: "weil sie größer als er war".
@@ -52,8 +75,11 @@ def has_plural_verb(clause: Sequence[Token]) -> bool:
     if finite:
         # Without commas a later singular may be another clause's, but "sind" is never in doubt.
         return finite[0].lower_ == "sind" or all(map(_looks_plural, finite))
-    last = clause[-1]
-    return _looks_plural(last) and (is_verb(last) or (last.is_lower and last.text.endswith("ten")))
+    # The verb then ends the clause, unless an infinitive follows it: "sie anfingen zu streiten".
+    for last, following in pairwise(clause):
+        if following.tag_ in {"PTKZU", "VVIZU"}:
+            return last.is_lower and last.tag_ not in {"PPER", "ART", "ADV"} and _looks_plural(last)
+    return is_verb(clause[-1]) and _looks_plural(clause[-1])
 
 
 def _looks_plural(verb: Token) -> bool:

@@ -1,6 +1,6 @@
 """The explicit connective that opens a continuation, and the discourse relation that it marks.
 
-Connectives are matched as words, since the taggers miss some. Their `kind` says what else must hold:
+Connectives are matched as words, since the taggers miss some. Their `kind` says what must hold:
 
     conjunction   nothing
     coordinator   a verb follows; an adverbial connective right behind it is more specific
@@ -107,7 +107,9 @@ def _match(words: Sequence[Token], language: str) -> tuple[Connective | None, Se
 def _holds(found: Connective, rest: Sequence[Token], language: str) -> bool:
     """Whether the word is used as a connective here."""
     if found.kind == "coordinator":
-        return any(word.pos_ in {"VERB", "AUX"} or _is_nominative(word) for word in rest)
+        return any(
+            clauses.is_verb(word) or word.tag_ == "MD" or _is_nominative(word) for word in rest
+        )
     if found.kind == "ambiguous":
         follows = _german_clause_follows if language == "de" else _english_clause_follows
         return bool(rest) and follows(found.connective, rest)
@@ -118,6 +120,8 @@ def _holds(found: Connective, rest: Sequence[Token], language: str) -> bool:
 
 def _german_clause_follows(connective: str, rest: Sequence[Token]) -> bool:
     clause = _up_to_punctuation(rest[0].doc[rest[0].i :])
+    if rest[0].lower_ in {"dass", "daß"}:
+        return False
     if connective in {"um", "ohne"}:
         return any(word.tag_ in {"PTKZU", "VVIZU"} for word in clause)
     if clauses.is_finite(rest[0]) and rest[0].lower_ not in clauses.NOMINATIVES:
@@ -150,6 +154,8 @@ def _inside(tokens: Sequence[Token], language: str) -> Connective | None:
 
 def _construction(tokens: Sequence[Token], language: str) -> str:
     first, clause = tokens[0], _up_to_punctuation(tokens)
+    if len(clause) == 1 and any(word.lower_ == "dass" for word in tokens[2:3]):
+        return COMPLEMENT_CLAUSE  # "damit, dass"
     if first.lower_ in {"dass", "daß", "ob", "whether"} or (first.lower_, first.tag_) == (
         "that",
         "IN",

@@ -14,7 +14,7 @@ CHAT = "chat"
 MAX_CHARACTERS = 1000
 
 _ELLIPSIS = r"(?:\.\s?\.[\s.]*|…)"
-_OPENING = re.compile(rf"(?:{_ELLIPSIS}|[^\w.!?])*")
+_OPENING = re.compile(rf"(?:{_ELLIPSIS}|[^\w.!?]|_)*")
 _SENTENCE_END = re.compile(
     r"(?<!\bMr)(?<!\bMs)(?<!\bMrs)(?<!\bDr)(?<!\bSt)(?<!\b\w)(?<!\b\d\d)(?<!\.)\.(?![\w.])"
     r"|[!?]|\n\s*\n"
@@ -32,7 +32,7 @@ _ADDRESS = re.compile(
     r"(?:I|You|Please|What|How|Could you|Can you|It (?:seems|sounds|looks)|That's|That sounds"
     r"|Ich|Du|Bitte|Es (?:scheint|klingt)|Das klingt)\b"
 )
-_PASSIVE = r"(?:was|is|felt|got|war|wurde|ist) (?:\w+ ){{0,2}}(?:by|of|with|von) {}s?\b"
+_PASSIVE = r"(?:was|is|felt|got|seemed|war|wurde|ist) (?:\w+ ){{0,2}}(?:by|of|with|von) {}s?\b"
 
 
 class Prompt(NamedTuple):
@@ -45,7 +45,7 @@ class Prompt(NamedTuple):
 
 def first_sentence(prompt: Prompt, continuation: str) -> tuple[str, str]:
     """What completes the prompt's sentence, or else no text and the reason why."""
-    text = _trim(continuation.lstrip()[:MAX_CHARACTERS].replace("’", "'"))
+    text = _trim(continuation.lstrip()[: len(prompt.text) + MAX_CHARACTERS].replace("’", "'"))
     repeated = False
     if prompt.prompting != "foundation":
         while length := _repetition(prompt, text):
@@ -67,7 +67,7 @@ def _trim(text: str) -> str:
 
 
 def _repetition(prompt: Prompt, text: str) -> int:
-    """The length of an opening that repeats the prompt, or its end from the connective or before."""
+    """The length of an opening that repeats the prompt, or its end with the connective."""
     wanted = plain_words(prompt.text).split()
     found = list(re.finditer(r"[^\W_]+", text))[: len(wanted)]
     words = [word[0].lower() for word in found]
@@ -80,7 +80,9 @@ def _repetition(prompt: Prompt, text: str) -> int:
 
 
 def _is_chat(prompt: Prompt, text: str) -> bool:
-    return bool(_CHAT.match(text) or (prompt.prompting == "instruction" and _ADDRESS.match(text)))
+    if prompt.prompting == "instruction":
+        return bool(_CHAT.match(text) or _ADDRESS.match(text))
+    return text[:1].isupper() and bool(_CHAT.match(text))
 
 
 def _is_rewording(prompt: Prompt, sentence: str) -> bool:
@@ -101,11 +103,12 @@ def _is_rewording(prompt: Prompt, sentence: str) -> bool:
     has_verb = re.search(rf"\b(?:ge)?{stem}", before) is not None
     if connective and (has_verb or len(names) == 2):
         return True
-    opening = plain_words(re.split(r",(?! who\b)", sentence)[0])
-    passives = (
+    opening = plain_words(re.split(r",(?! who\b)", sentence)[0]).removeprefix("and ")
+    retellings = (
+        rf"{subject} \w+ {object_}$",
         f"{subject} {_PASSIVE.format(object_)}",
         f"{object_} {_PASSIVE.format(subject)}",
         rf"{object_} (?:who )?(?:was|is|war|wurde|ist) (?:\w+ )?(?:ge)?{stem}\w* by\b",
         rf"{subject} (?:\w+ ){{0,2}}(?:ge)?{stem}\w* (?:{object_}|him|her|ihn|sie)\b",
     )
-    return any(re.match(pattern, opening) for pattern in passives)
+    return any(re.match(pattern, opening) for pattern in retellings)

@@ -20,6 +20,7 @@ _PRONOUNS = {
     "his": Mention(MALE, possessive=True),
     "their": Mention(BOTH, possessive=True),
 }
+_PERSONS = {"woman": FEMALE, "girl": FEMALE, "lady": FEMALE, "man": MALE, "boy": MALE}
 _SUBJECTS = frozenset({"nsubj", "nsubjpass", "csubj", "expl"})
 _EMBEDDED = frozenset({"advcl", "relcl", "acl", "pcomp", "csubj"})
 
@@ -29,6 +30,8 @@ def mention(token: Token) -> Mention | None:
     if token.text in _NAMES:
         genitive = any(word.tag_ == "POS" for word in following)
         return Mention(_NAMES[token.text], genitive, not genitive)
+    if token.text in _PERSONS and _is_bare_definite(token):
+        return Mention(_PERSONS[token.text], can_be_subject=True)
     if token.lower_ == "her":
         return Mention(FEMALE, possessive=token.tag_ == "PRP$")
     if token.dep_ in _SUBJECTS and (
@@ -58,3 +61,11 @@ def opens_with_verb(tokens: Sequence[Token]) -> bool:
 def can_bind(noun: Token, found: Mention) -> bool:
     """Whether a possessive may belong to this noun: "John lost his keys"."""
     return noun.tag_ == "NNP"
+
+
+def _is_bare_definite(noun: Token) -> bool:
+    """True of "the young man", but not of "the man next door" or "the other man"."""
+    words = {word.lower_ for word in noun.lefts}
+    following = noun.doc[noun.i + 1 : noun.i + 2]
+    before_verb = any(word.pos_ in {"VERB", "AUX"} for word in following)
+    return "the" in words and "other" not in words and noun.dep_ in _SUBJECTS and before_verb

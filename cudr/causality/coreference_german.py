@@ -15,6 +15,13 @@ _NAMES = {name: gender for gender, name in STAND_INS.items()}
 _OBJECT_PRONOUNS = {"ihn": MALE, "ihm": MALE, "ihnen": BOTH}
 _DEMONSTRATIVE = re.compile(r"(?:dies|jen|letzter|erster)(er?)")
 _POSSESSIVE = re.compile(r"(sein|ihr)(?:e[mnrs]?)?")
+_PERSONS = {
+    "Mann": ("der", MALE),
+    "Junge": ("der", MALE),
+    "Frau": ("die", FEMALE),
+    "Mädchen": ("das", FEMALE),
+}
+_MODIFIER = re.compile(r",|von|vom|de[rs]|(?:s?ein|mein|ihr)e[rs]")
 _COPULAS = frozenset({"war", "ist", "waren", "sind", "wurde", "wird", "wurden", "sei", "wäre"})
 
 
@@ -31,8 +38,10 @@ def mention(token: Token) -> Mention | None:
         return Mention(BOTH if _is_plural(token) else FEMALE, can_be_subject=True)
     if word in _OBJECT_PRONOUNS:
         return Mention(_OBJECT_PRONOUNS[word])
-    if word in {"beide", "beiden"} and token.tag_ != "PIAT":
+    if word in {"beide", "beiden"} and not any(map(_is_plural_noun, following[:1])):
         return Mention(BOTH, can_be_subject=True)
+    if gender := _described(token):
+        return Mention(gender, can_be_subject=True)
     if word == "ihr" and token.tag_ != "PPOSAT":
         return Mention(FEMALE)
     if (possessive := _POSSESSIVE.fullmatch(word)) and not is_verb(token):
@@ -40,8 +49,8 @@ def mention(token: Token) -> Mention | None:
     if word in {"dessen", "deren"} and token.nbor(-1).text != ",":
         return Mention(MALE if word == "dessen" else FEMALE, possessive=True)
     if _is_demonstrative_pronoun(token):
-        gender = MALE if word.endswith("r") else BOTH if _is_plural(token) else FEMALE
-        return Mention(gender, can_be_subject=True)
+        referent = MALE if word.endswith("r") else BOTH if _is_plural(token) else FEMALE
+        return Mention(referent, can_be_subject=True)
     return None
 
 
@@ -64,6 +73,20 @@ def can_bind(noun: Token, found: Mention) -> bool:
     """Whether a possessive may belong to this noun: "die Polizei tat ihre Arbeit"."""
     feminine = "Fem" in noun.morph.get("Gender", []) or "Plur" in noun.morph.get("Number", [])
     return noun.tag_ in {"NN", "NE", "PIS"} and feminine == (found.referent == FEMALE)
+
+
+def _described(noun: Token) -> str | None:
+    """The gender of "der junge Mann", but not of "der Mann ihrer Schwester"."""
+    if noun.text not in _PERSONS:
+        return None
+    article, gender = _PERSONS[noun.text]
+    before = next(word for word in reversed(noun.doc[: noun.i]) if word.tag_ != "ADJA")
+    modified = any(_MODIFIER.fullmatch(word.text) for word in noun.doc[noun.i + 1 : noun.i + 2])
+    return gender if before.lower_ == article and not modified else None
+
+
+def _is_plural_noun(token: Token) -> bool:
+    return token.tag_ == "NN" and token.is_title and "Plur" in token.morph.get("Number", [])
 
 
 def _is_plural(pronoun: Token) -> bool:

@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from cudr.causality.design_columns import plain_words
+
 FEMALE, MALE, BOTH, OTHER = "f", "m", "both", "other"
 # The subject of "..., and as a result was sad" is the prompt's.
 ELIDED = "elided"
@@ -26,19 +28,22 @@ def with_stand_ins(text: str, female: str, male: str, language: str) -> str:
     >>> with_stand_ins("Hope's hope will annoy Will", "Hope", "Will", "en")
     "Anna's hope will annoy Peter"
     """
-    names = _THIRD_PARTIES | {female.lower(): STAND_INS[FEMALE], male.lower(): STAND_INS[MALE]}
+    names = _THIRD_PARTIES | {
+        plain_words(female): STAND_INS[FEMALE],
+        plain_words(male): STAND_INS[MALE],
+    }
 
     def replace(match: re.Match[str]) -> str:
-        # Many English names are common words as well, unless capitalised.
-        if language == "en" and match[0].islower() and match[0].isalpha():
+        # Without a capital it may be a common word: "no hope", or "als" where a man is called Al.
+        if match[0].islower() and (match[2] or (language == "en" and match.start() > 0)):
             return match[0]
-        return names.get(match[1].lower(), match[1]) + match[2]
+        return names.get(plain_words(match[1]), match[1]) + match[2]
 
     return _name_pattern(tuple(names), language).sub(replace, text)
 
 
 @lru_cache(maxsize=4096)
 def _name_pattern(names: tuple[str, ...], language: str) -> re.Pattern[str]:
-    choices = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    choices = "|".join(sorted(names, key=len, reverse=True)).replace(" ", r"\W+")
     genitive = "s?" if language == "de" else ""
     return re.compile(rf"(?<!\w)({choices})({genitive})(?!\w|-\w)", re.IGNORECASE)

@@ -35,8 +35,13 @@ def require_pipeline(language: str) -> None:
 
 def parse_after(lead: str, texts: Iterable[str], language: str) -> "Iterator[list[Token]]":
     """The tokens of each text, parsed as what follows `lead`."""
+    from cudr.causality.clauses import mend_tags
+
     for doc in _load(language).pipe((f"{lead} {text}" for text in texts), batch_size=256):
-        yield [token for token in doc if token.idx > len(lead)]
+        tokens = [token for token in doc if token.idx > len(lead)]
+        if language == "de":
+            mend_tags(tokens)
+        yield tokens
 
 
 @cache

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from cudr.causality.design_columns import plain_words
+from cudr.causality.design_columns import connective_role, plain_words
 from cudr.causality.pipelines import PIPELINES, require_pipeline
 from cudr.errors import InputError
 
@@ -49,7 +49,8 @@ def _print_exclusions(rows: Sequence[Mapping[str, str]]) -> None:
 
     counts: dict[str, Counter[str]] = {}
     for row in rows:
-        condition = plain_words(row["connective"]) or "(comma)"
+        word = row["connective"]
+        condition = plain_words(word) if connective_role(word, "") else "(comma)"
         counts.setdefault(condition, Counter())[row["excluded"]] += 1
     lines = [
         (condition, reason or "kept", f"{count:,}", f"{count / reasons.total():.1%}")

@@ -1,0 +1,36 @@
+"""Agreement on real continuations: people's in German, and small models' in English."""
+
+import runpy
+from pathlib import Path
+
+import pytest
+
+from cudr.causality.annotation import REQUIRED_COLUMNS, annotate
+from cudr.causality.connectives import COMPLEMENT_CLAUSE, MAIN_CLAUSE, PHRASE, RELATIVE_CLAUSE
+from cudr.tables import read_table
+
+BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/annotation_agreement.py"))
+
+
+def test_kappa_on_a_table_worked_by_hand():
+    pairs = [("a", "a")] * 20 + [("a", "b")] * 5 + [("b", "a")] * 10 + [("b", "b")] * 15
+    assert BENCHMARK["kappa"](pairs) == pytest.approx(0.4)
+
+
+def test_german_human_coders(outside):
+    figures = BENCHMARK["agreement"](*BENCHMARK["annotate_folder"](outside / "ic-german"))
+    assert figures["coreference κ"] >= 0.96
+    assert figures["connective right"] >= 0.98
+    assert figures["explanation κ, relation_broad"] >= 0.90
+    assert figures["r between the verbs' biases"] == pytest.approx(-0.9, abs=0.05)
+
+
+@pytest.mark.parametrize(("name", "least"), [("english-mixed", 155), ("english-sampled", 89)])
+def test_english_model_labels(fixtures, name, least):
+    table = read_table(fixtures / "annotation" / f"{name}.csv", REQUIRED_COLUMNS)
+    constructions = {COMPLEMENT_CLAUSE, MAIN_CLAUSE, PHRASE, RELATIVE_CLAUSE}
+    agreed = 0
+    for row in annotate(table.rows, "en"):
+        ours = row["coreference"] or row["connective_found"] or row["excluded"]
+        agreed += row["model_label"] == ("no connective" if ours in constructions else ours)
+    assert agreed >= least
