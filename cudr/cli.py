@@ -1,21 +1,23 @@
 """The `cudr` and `lightning` commands."""
 
 import argparse
+import io
 import sys
 from importlib import import_module
 from importlib.metadata import version
 
 from cudr.errors import InputError
 
-# Command: its module in cudr.commands, and its line in --help.
+# Each is a module of cudr.commands.
 COMMANDS = {
-    "study": ("study", "run every stage of a study and write its report"),
-    "fit": ("fit", "fine-tune a model or learn edge masks"),
-    "validate": ("validate", "find and test circuits, or generate continuations"),
-    "corpus": ("corpus", "download discourse corpora and build CuDR data from them"),
-    "annotate": ("annotate", "label continuations for coreference and discourse relation"),
-    "analyze": ("analyze", "fit the implicit-causality statistics"),
-    "report": ("report", "write the report of a run again, or compare runs"),
+    "study": "run every stage of a study and write its report",
+    "fit": "fine-tune a model or learn edge masks",
+    "validate": "find and test circuits, or generate continuations",
+    "corpus": "download discourse corpora and build CuDR data from them",
+    "annotate": "label continuations for coreference and discourse relation",
+    "analyze": "fit the implicit-causality statistics",
+    "export": "write a circuit as MIB JSON or as auto-circuit's edge names",
+    "report": "write the report of a run again, or compare runs",
 }
 
 
@@ -26,11 +28,13 @@ def main(args: list[str] | None = None) -> None:
     )
     parser.add_argument("--version", action="version", version=version("cudr"))
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, (_, summary) in COMMANDS.items():
+    for name, summary in COMMANDS.items():
         commands.add_parser(name, help=summary)
-    module = COMMANDS[parser.parse_args(args[:1]).command][0]
+    command = parser.parse_args(args[:1]).command
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a χ must not end a run on an old code page
     try:
-        import_module(f"cudr.commands.{module}").main(args[1:])
+        import_module(f"cudr.commands.{command}").main(args[1:])
     except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         raise SystemExit(2) from error

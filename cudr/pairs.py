@@ -3,6 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from cudr.errors import InputError
+
+# Frameworks of tasks that only serve the analysis of others.
+CONTROL, BIAS = "control", "bias"
+
 
 class PromptPair(NamedTuple):
     """`answers` are right after `clean`, and `wrong_answers` are wrong there.
@@ -15,6 +20,10 @@ class PromptPair(NamedTuple):
     answers: tuple[str | int, ...]
     wrong_answers: tuple[str | int, ...]
     where: str = ""  # the file and row, for messages
+    cluster: str = ""  # what pairs that are not independent share; by default, the clean prompt
+
+    def __str__(self) -> str:
+        return f"{self.clean} | {self.corrupt}"
 
 
 class TokenPair(NamedTuple):
@@ -49,7 +58,22 @@ class PairBatch(NamedTuple):
     """Pairs for a Trainer step. Without `both_directions`, only the original prompt counts."""
 
     pairs: list[TokenPair]
+    group: str = ""  # accuracy is counted for each group
     both_directions: bool = True
+
+
+def sample_of(
+    task: Task,
+    repeat: int,
+    pairs: Sequence[TokenPair | None],
+    clusters: Sequence[str],
+    texts: Sequence[object],
+) -> Sample:
+    """The sample of those pairs that have a deciding token."""
+    kept = [row for row in zip(pairs, clusters, map(str, texts), strict=True) if row[0]]
+    if not kept:
+        raise InputError(f"{task.name}: in no pair does one token tell the answers apart.")
+    return Sample(task, repeat, *map(list, zip(*kept, strict=True)))
 
 
 def shared_length(*sequences: Sequence[int]) -> int:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -97,3 +98,15 @@ def exclusive(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def file_name(name: str) -> str:
+    """A name that is safe in a folder. One that had to change much keeps a digest of itself.
+
+    >>> file_name("rst/joint-list_m"), file_name("../a b")[:4]
+    ('rst--joint-list_m', 'a_b-')
+    """
+    plain = name.replace("/", "--")
+    if re.fullmatch(r"\w[\w.-]{0,99}", plain):
+        return plain
+    return re.sub(r"\W+", "_", name).strip("_")[:60] + "-" + fingerprint(name)[:6]

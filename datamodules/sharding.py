@@ -37,3 +37,20 @@ def sharded_loader(
     rows: Any = [*batches, []]
     sampler = ExactSampler(len(batches), rank, world_size)
     return DataLoader(rows, batch_size=None, sampler=sampler, collate_fn=collate)
+
+
+def whole_loader(batches: Sequence[Batch]) -> DataLoader[Batch]:
+    """Load batches that are already this rank's own."""
+    rows: Any = batches
+    sampler = ExactSampler(len(batches), rank=0, world_size=1)
+    return DataLoader(rows, batch_size=None, sampler=sampler, collate_fn=lambda batch: batch)
+
+
+class StepSampler(ExactSampler):
+    """The numbers of an epoch's training steps, counted from the start of the run."""
+
+    def __init__(self, steps: int) -> None:
+        super().__init__(steps, rank=0, world_size=1)
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(range(self.epoch * len(self), (self.epoch + 1) * len(self)))

@@ -1,6 +1,6 @@
 """Donors that stand in for a run: its mean over the pairs, or zero."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor
@@ -8,18 +8,23 @@ from torch import Tensor
 from cudr.circuits.patched import Trace
 from cudr.circuits.tails import Tails
 
+# For each run, the embedding's and each site's mean output by distance from the prompt's end.
+Means = Sequence[list[Tensor] | None]
+NO_MEANS: Means = (None, None)
 
-def position_means(runs: Iterable[tuple[Tails, Trace]], side: int, length: int) -> list[Tensor]:
-    """The embedding's and each site's mean output, by distance from the end of the prompt."""
-    sums: list[Tensor] = []
-    for tails, trace in runs:
-        real = tails.real[side]
-        outputs = [trace.embedding.new_ones(1, len(real)), trace.embedding, *trace.outputs]
-        sums = sums or [output.new_zeros(length, *output.shape[2:]) for output in outputs]
-        for total, output in zip(sums, outputs, strict=True):
-            total.index_add_(0, tails.from_end[real], output[0, real])
-    counts = sums[0].clamp(min=1)
-    return [total / counts.view(-1, *[1] * (total.ndim - 1)) for total in sums[1:]]
+
+def position_means(chunks: Iterable[tuple[Tails, list[Trace]]], length: int) -> Means:
+    sums: list[list[Tensor]] = [[], []]
+    for tails, traces in chunks:
+        for totals, trace, real in zip(sums, traces, tails.real, strict=True):
+            outputs = [trace.embedding.new_ones(1, len(real)), trace.embedding, *trace.outputs]
+            totals[:] = totals or [x.new_zeros(length, *x.shape[2:]) for x in outputs]
+            for total, output in zip(totals, outputs, strict=True):
+                total.index_add_(0, tails.from_end[real], output[0, real])
+    return [
+        [total / counts.clamp(min=1).view(-1, *[1] * (total.ndim - 1)) for total in totals]
+        for counts, *totals in sums
+    ]
 
 
 def ablated(tails: Tails, like: Trace, means: list[Tensor] | None) -> Trace:

@@ -1,7 +1,6 @@
 """Scores and patched runs for any number of pairs and circuits, within a memory budget."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,14 +8,14 @@ import torch
 from torch import Tensor
 
 from cudr.circuits import memory
-from cudr.circuits.ablations import position_means
+from cudr.circuits.ablations import NO_MEANS, Means, position_means
 from cudr.circuits.attribution import Attribution, attribute, gradients_allowed
 from cudr.circuits.families import describe
 from cudr.circuits.graph import Edges, Graph
 from cudr.circuits.options import PROTOCOLS, Ablation, Metric, Protocol
 from cudr.circuits.packed import final_states
 from cudr.circuits.runs import Runs
-from cudr.circuits.tails import COUNTERFACTUAL, ORIGINAL, cut
+from cudr.circuits.tails import COUNTERFACTUAL, SIDES, cut
 from cudr.circuits.wiring import Wiring
 from cudr.errors import InputError
 from cudr.pairs import TokenPair
@@ -42,9 +41,10 @@ class Engine:
         require_same_logits(model)
         self.metric, self.ablation = metric, ablation
         self.footprint = memory.Footprint.of(model.config, model.dtype, metric != "logit_diff")
-        self.graph = replace(graph_of(model.config), split_qkv=split_qkv)
+        self.graph = graph_of(model.config, split_qkv)
         device = self.transformer.device
         self.budget = memory_gb * 1e9 if memory_gb else memory.default_budget(device)
+        self._last: Runs | None = None
 
     @gradients_allowed()
     def attribute(
@@ -76,7 +76,7 @@ class Engine:
         logit difference and the engine's metric.
         """
         distinct: dict[tuple[Protocol, bytes], int] = {}
-        rows = [COUNTERFACTUAL, ORIGINAL]
+        rows = list(SIDES)
         for protocol, edges in circuits:
             key = protocol, self._effective(protocol, edges).tobytes()
             rows.append(2 + distinct.setdefault(key, len(distinct)))
@@ -92,25 +92,35 @@ class Engine:
 
     def prepare(self, pairs: Sequence[TokenPair], share: slice = slice(None)) -> Iterator[Runs]:
         """The share in order, in chunks that fit the budget."""
-        means: list[list[Tensor] | None] = [None, None]
-        if self.ablation == "mean" and pairs[share]:
-            for side in (COUNTERFACTUAL, ORIGINAL):
-                plain = ((runs.tails, runs.plain(side)[0]) for runs in self._chunks(pairs, means))
-                means[side] = position_means(plain, side, self._longest_tail(pairs))
-        return self._chunks(pairs[share], means)
+        mine = pairs[share]
+        means = self.means(pairs) if mine else NO_MEANS
+        return (self.runs(mine[part], means) for part in self.chunks(mine))
 
-    def _chunks(
-        self, pairs: Sequence[TokenPair], means: list[list[Tensor] | None]
-    ) -> Iterator[Runs]:
-        costs = [self.footprint.pair(*self._cut(pair)) for pair in pairs]
-        for part in memory.chunks(costs, self.budget):
-            yield Runs(self.transformer, pairs[part], self.metric, self.ablation, means)
+    def chunks(self, pairs: Sequence[TokenPair]) -> Iterator[slice]:
+        return memory.chunks([self.footprint.pair(*self.cut(pair)) for pair in pairs], self.budget)
+
+    def runs(self, pairs: Sequence[TokenPair], means: Means = NO_MEANS) -> Runs:
+        """One chunk. The last one is kept, so that more work on its pairs shares its prefix."""
+        if self._last is None or self._last.pairs != list(pairs) or self._last.means is not means:
+            self._last = None
+            self._last = Runs(self.transformer, list(pairs), self.metric, self.ablation, means)
+        return self._last
+
+    def means(self, pairs: Sequence[TokenPair]) -> Means:
+        if self.ablation != "mean":
+            return NO_MEANS
+        chunks = (self.runs(pairs[part]) for part in self.chunks(pairs))
+        plain = ((runs.tails, [runs.plain(side)[0] for side in SIDES]) for runs in chunks)
+        return position_means(plain, self._longest_tail(pairs))
+
+    def cut(self, pair: TokenPair) -> tuple[int, int]:
+        return cut(pair, share_prefix=self.ablation == "per_example")
 
     def _outcomes(self, runs: Runs, circuits: list[tuple[Protocol, Edges]]) -> Tensor:
-        ends = torch.cat([runs.plain(side)[1] for side in (COUNTERFACTUAL, ORIGINAL)])
+        ends = torch.cat([runs.plain(side)[1] for side in SIDES])
         outcomes = ends.new_empty(2 + len(circuits), len(runs.pairs), 2)
         outcomes[:2] = runs.outcomes(ends)
-        each = sum(self.footprint.circuit(*self._cut(pair)) for pair in runs.pairs)
+        each = sum(self.footprint.circuit(*self.cut(pair)) for pair in runs.pairs)
         at_once = memory.circuits_at_once(each, len(runs.tails.cells), self.budget, ends.device)
         for protocol in PROTOCOLS:
             chosen = [index for index, circuit in enumerate(circuits) if circuit[0] == protocol]
@@ -129,16 +139,13 @@ class Engine:
             return edges
         return edges[self.graph.connected(edges, from_input=self.ablation == "per_example")]
 
-    def _cut(self, pair: TokenPair) -> tuple[int, int]:
-        return cut(pair, share_prefix=self.ablation == "per_example")
-
     def _longest_tail(self, pairs: Sequence[TokenPair]) -> int:
-        return max(self._cut(pair)[1] for pair in pairs)
+        return max(self.cut(pair)[1] for pair in pairs)
 
 
-def graph_of(config: Any) -> Graph:
+def graph_of(config: Any, split_qkv: bool = True) -> Graph:
     parallel = config.model_type == "gpt_neox" and config.use_parallel_residual
-    return Graph(config.num_hidden_layers, config.num_attention_heads, parallel=parallel)
+    return Graph(config.num_hidden_layers, config.num_attention_heads, split_qkv, parallel)
 
 
 @torch.no_grad()

@@ -7,7 +7,7 @@ from typing import Any, Self
 import torch
 
 _FLOAT = 4
-_CPU_BUDGET = 0.6e9
+_CPU_BUDGET = 0.8e9
 # Past this many rows a CPU gains no more from batching, and the activations leave its cache.
 _CPU_ROWS = 700
 
@@ -42,20 +42,26 @@ class Footprint:
         """The attention weights, copied once into a layout by head."""
         return 4 * self.layers * self.heads * self.head_width * self.width * self.weight_bytes
 
+    def held(self, prefix: int, tail: int) -> int:
+        """The bytes of one pair's prefix and both its plain runs."""
+        traces = 2 * 4 * self.layers * self.width * _FLOAT
+        return prefix * self._cache() * self.weight_bytes + tail * traces
+
     def pair(self, prefix: int, tail: int) -> int:
         """The peak bytes for one pair during attribution, which needs more than one circuit."""
-        cache = 2 * self.layers * self.key_heads * self.head_width
         # Under autograd a cache of narrow weights is also held in float32.
-        cache_bytes = self.weight_bytes + (_FLOAT if self.weight_bytes < _FLOAT else 0)
-        prefix_bytes = prefix * (cache * cache_bytes + self._layer(prefix) * _FLOAT)
-        traces = 2 * 4 * self.layers * self.width
-        kept = self.layers * self._layer(prefix + tail) + traces + self._writers_and_readers()
-        return prefix_bytes + (tail * kept + 4 * self.vocabulary) * _FLOAT
+        for_prefix = self._layer(prefix) + (self._cache() if self.weight_bytes < _FLOAT else 0)
+        for_tail = self.layers * self._layer(prefix + tail) + self._writers_and_readers()
+        working = prefix * for_prefix + tail * for_tail + 4 * self.vocabulary
+        return self.held(prefix, tail) + working * _FLOAT
 
     def circuit(self, prefix: int, tail: int) -> int:
         """The peak bytes for one pair under one more circuit, however many edges it has."""
         per_token = self._writers_and_readers() + self._layer(prefix + tail)
         return (tail * per_token + 3 * self.vocabulary) * _FLOAT
+
+    def _cache(self) -> int:
+        return 2 * self.layers * self.key_heads * self.head_width
 
     def _layer(self, keys: int) -> int:
         return 10 * self.width + 3 * self.mlp_width + 3 * self.heads * keys

@@ -15,7 +15,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from cudr.circuits.transformer import Block, Transformer, rotate
+from cudr.circuits.transformer import Block, Transformer, rotate, wide
 from cudr.pairs import TokenPair, shared_length
 
 
@@ -75,9 +75,12 @@ def _attend(block: Block, q: Tensor, k: Tensor, v: Tensor, packing: Packing) -> 
     if block.window is not None:
         positions = packing.positions[packing.rows][:, None]
         visible = visible & (positions[..., None] - positions[..., None, :] < block.window)
-    values = F.scaled_dot_product_attention(
-        q, k, v, visible, scale=block.scale, enable_gqa=q.shape[1] != k.shape[1]
-    )
+    if q.is_cpu:  # whose attention kernel is twice as slow in bfloat16
+        q, k, v = map(wide, (q, k, v))
+    with torch.autocast("cpu", enabled=False):
+        values = F.scaled_dot_product_attention(
+            q, k, v, visible, scale=block.scale, enable_gqa=q.shape[1] != k.shape[1]
+        )
     return values.transpose(1, 2).flatten(0, 1).flatten(1).index_select(0, packing.cells)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from cudr.circuits.ablations import ablated
+from cudr.circuits.ablations import Means, ablated
 from cudr.circuits.metrics import Answers
 from cudr.circuits.options import Ablation, Metric, Protocol
 from cudr.circuits.patched import Patch, Trace, forward
@@ -22,7 +22,7 @@ class Runs:
         pairs: Sequence[TokenPair],
         metric: Metric,
         ablation: Ablation,
-        means: Sequence[list[Tensor] | None] = (None, None),
+        means: Means,
     ) -> None:
         self.pairs, self.metric, self.ablation, self.means = pairs, metric, ablation, means
         # A mean or a zero differs from the run at every position, so no prefix can be skipped.

@@ -20,7 +20,7 @@ from cudr.circuits.packed import prefix_cache
 from cudr.circuits.transformer import Transformer, rotate, wide
 from cudr.pairs import TokenPair, shared_length
 
-COUNTERFACTUAL, ORIGINAL = 0, 1
+SIDES = COUNTERFACTUAL, ORIGINAL = 0, 1
 
 
 def cut(pair: TokenPair, share_prefix: bool = True) -> tuple[int, int]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -70,27 +70,35 @@ class Gaps:
 
     def __init__(self, wiring: Wiring, like: Tensor) -> None:
         self.wiring, self.shape = wiring, like.shape[-2:]
-        # Autograd cannot follow writes into a buffer that it has already read from.
-        self.growing = torch.is_grad_enabled()
-        self.rows = [
-            like.new_empty(0 if self.growing else count, self.shape.numel())
-            for count in wiring.writer_counts
-        ]
-        self.filled = [0] * wiring.size
+        self.buffers = [like.new_empty(count, self.shape.numel()) for count in wiring.writer_counts]
+        self.rows = [buffer[:0] for buffer in self.buffers]
 
     def add(self, writers: Members, gaps: Tensor) -> None:
         for circuit, new in enumerate(gaps.flatten(1).split(writers.counts)):
-            start, self.filled[circuit] = self.filled[circuit], self.filled[circuit] + len(new)
-            if len(new) and self.growing:
-                self.rows[circuit] = torch.cat([self.rows[circuit], new])
-            elif len(new):
-                self.rows[circuit][start : self.filled[circuit]] = new
+            if len(new):
+                self.rows[circuit] = _Append.apply(self.rows[circuit], new, self.buffers[circuit])
 
     def carried(self, site: int) -> Tensor:
         """What the edges carry to each reader of the site that has one: [readers, N, D]."""
         matrices = (by_site[site] for by_site in self.wiring.matrices)
         parts = [m @ g[: m.shape[1]] for m, g in zip(matrices, self.rows, strict=True) if len(m)]
         return (torch.cat(parts) if len(parts) > 1 else parts[0]).unflatten(1, self.shape)
+
+
+class _Append(torch.autograd.Function):
+    """`torch.cat` for rows that are already at the start of `buffer`, without copying them."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, new: Tensor, buffer: Tensor) -> Tensor:
+        ctx.count = len(rows)
+        # Autograd would take a write behind the rows that it has saved for a change to them.
+        joined = buffer.data[: len(rows) + len(new)]
+        joined[len(rows) :] = new
+        return joined
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
+        return gradient[: ctx.count], gradient[ctx.count :], None
 
 
 def _split_readers(graph: Graph, split: Graph, readers: Edges) -> tuple[Edges, Edges]:

@@ -1,0 +1,111 @@
+"""Analysis epochs: edge gradients and circuit tests, across all processes."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+from lightning import Callback, Trainer
+from lightning.pytorch.loggers import TensorBoardLogger
+from torch import Tensor
+
+from cudr.circuits.analysis import Ranks, discover, evaluate, with_scores
+from cudr.circuits.engine import Engine, graph_of
+from cudr.circuits.exports import write_tables
+from cudr.circuits.masks import MaskLearner
+from cudr.circuits.options import Analysis
+from cudr.circuits.plan import Imports, Plan, read_imports
+from cudr.circuits.results import Results, TaskResult
+from cudr.errors import InputError
+from cudr.pairs import Task
+from cudr.report.publish import publish_analysis
+
+
+class AttributionPatching(Callback):
+    """Find and test a circuit for each task of a minimal-pairs DataModule.
+
+    Under `validate` it writes to the Trainer's root folder, and so it does after a `fit` that
+    learns masks. During fine-tuning it writes to `analysis/epoch-N`.
+    """
+
+    def __init__(self, settings: Analysis | None = None) -> None:
+        self.settings = settings or Analysis()
+        self.results: Results | None = None  # the latest
+        self._imports: Imports = {}
+        self._learned: list[Tensor] = []
+
+    def setup(self, trainer: Trainer, module: Any, stage: str) -> None:
+        graph = graph_of(module.config, self.settings.split_qkv)
+        self._imports = read_imports(self.settings.circuits, graph)
+        if self.settings.method == "learned":
+            if stage != "fit":
+                raise InputError(
+                    "Learned masks are trained: run `lightning fit` with these options."
+                )
+            module.masks = MaskLearner(len(graph), self.settings.masks, self._engine)
+
+    def on_validation_epoch_end(self, trainer: Trainer, module: Any) -> None:
+        if trainer.state.fn == "validate":
+            self._analyse(trainer, module, Path(trainer.default_root_dir))
+
+    def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
+        epoch = trainer.current_epoch + 1
+        if module.masks is not None:
+            self._analyse(trainer, module, Path(trainer.default_root_dir))
+            trainer.should_stop = True
+        elif epoch % self.settings.every_n_epochs == 0:
+            folder = Path(trainer.default_root_dir, "analysis", f"epoch-{epoch:03d}")
+            self._analyse(trainer, module, folder)
+
+    def on_train_batch_end(
+        self, trainer: Trainer, module: Any, outputs: Any, batch: Any, index: int
+    ) -> None:
+        if module.masks is not None and batch.step == self.settings.masks.steps - 1:
+            self._learned.append(torch.from_numpy(module.masks.edge_scores()))
+
+    def _engine(self, network: Any) -> Engine:
+        chosen = self.settings
+        return Engine(network, chosen.split_qkv, chosen.metric, chosen.ablation, chosen.memory_gb)
+
+    def _analyse(self, trainer: Any, module: Any, folder: Path) -> None:
+        def add(part: Tensor) -> Tensor:
+            total: Tensor = trainer.strategy.reduce(part.to(module.device), reduce_op="sum")
+            return total.cpu()
+
+        data, ranks = trainer.datamodule, Ranks(trainer.global_rank, trainer.world_size, add)
+        engine = self._engine(module.network)
+        found = self._find(engine, data.discovery, ranks)
+        scores = {task: result.scores for task, result in found.items()}
+        plan = Plan(engine.graph, scores, self.settings, self._imports)
+        tasks = evaluate(engine, data.evaluation, found, plan, ranks)
+        settings = asdict(self.settings) | {"circuits": list(self._imports)}
+        description = {
+            "model": module.name,
+            "revision": module.revision,
+            "fine_tuned_steps": 0 if module.masks is not None else trainer.global_step,
+            "dtype": str(module.network.dtype).removeprefix("torch."),
+            "width": module.config.hidden_size,
+            "settings": settings,
+            "set_aside": data.set_aside,
+            **data.description,
+        }
+        self.results = Results(engine.graph, tasks, description)
+        if trainer.is_global_zero:
+            self.results.save(folder)
+            write_tables(self.results, folder)
+            boards = [Path(x.log_dir) for x in trainer.loggers if isinstance(x, TensorBoardLogger)]
+            figures = publish_analysis(self.results, folder, boards, trainer.global_step)
+            for logger in trainer.loggers:
+                logger.log_metrics(figures, trainer.global_step)
+
+    def _find(self, engine: Engine, samples: Sequence[Any], ranks: Ranks) -> dict[Task, TaskResult]:
+        if self.settings.method != "learned":
+            return discover(engine, samples, self.settings, ranks)
+        if len(self._learned) != len(samples):
+            raise InputError(
+                f"Training stopped after {len(self._learned)} of {len(samples)} masks. Shorten it "
+                "with --analysis.masks.steps, and not with the Trainer's limits."
+            )
+        # All ranks must test the very same circuits.
+        return with_scores(samples, ranks.total([s * (ranks.rank == 0) for s in self._learned]))

@@ -1,0 +1,40 @@
+"""The fine-tuned model as a Hugging Face folder, and its accuracy on unseen pairs."""
+
+from pathlib import Path
+from typing import Any
+
+from lightning import Callback
+
+from cudr.report.accuracy import print_accuracy
+from cudr.storage import remove, replacing, write_document
+
+
+class ModelExport(Callback):
+    def on_train_end(self, trainer: Any, module: Any) -> None:
+        if trainer.is_global_zero:
+            module.network.config.cudr_prompt_format = trainer.datamodule.description[
+                "prompt_format"
+            ]
+            remove(Path(trainer.default_root_dir, "run.json"))
+            with replacing(Path(trainer.default_root_dir, "model")) as scratch:
+                module.network.save_pretrained(scratch)
+                module.tokenizer.save_pretrained(scratch)
+
+    def on_test_end(self, trainer: Any, module: Any) -> None:
+        if trainer.is_global_zero:
+            data = trainer.datamodule
+            accuracy = [
+                group | {"clusters": len(set(data.tested[group["group"]].clusters))}
+                for group in module.accuracy
+            ]
+            run = {
+                "stage": "finetune" if data.both_directions else "nsp",
+                "model": module.name,
+                "revision": module.revision,
+                "steps": trainer.global_step,
+                "accuracy": accuracy,
+                "set_aside": data.set_aside,
+                **data.description,
+            }
+            write_document(Path(trainer.default_root_dir, "run.json"), "run", run)
+            print_accuracy(accuracy)

@@ -1,0 +1,10 @@
+# lightning fit --config finetune --model.name runs/nsp/model --out runs/finetune
+trainer:
+  max_epochs: 4
+  gradient_clip_val: 1.0
+  log_every_n_steps: 10
+data:
+  class_path: cudr.datamodules.discourse.CudrDataModule
+  init_args:
+    steps_per_epoch: 100
+    accuracy_pairs: 256

@@ -1,0 +1,112 @@
+"""Which circuits are tested on which task."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from cudr.circuits.exchange import read_circuit
+from cudr.circuits.graph import Edges, Floats, Graph
+from cudr.circuits.options import MIB_SHARES, PROTOCOLS, Analysis, edges_in
+from cudr.circuits.results import OWN, Results, Trial
+from cudr.circuits.selection import ancestors, hierarchy, ranking
+from cudr.errors import InputError
+from cudr.pairs import BIAS, CONTROL, Task
+from cudr.storage import fingerprint
+
+SIGNED = f"{OWN} signed"
+BIAS_SENSES = ("Comparison.Contrast", "Expansion.Equivalence", "Expansion.Conjunction")
+# For each imported circuit: its ranking for each task that it knows, under "" for any task.
+Imports = dict[str, dict[str, Edges]]
+
+
+def transferred(task: Task) -> str:
+    return f"from {task.name}"
+
+
+def read_imports(paths: Sequence[Path], graph: Graph) -> Imports:
+    imports: Imports = {}
+    for path in map(Path, paths):
+        name = f"imported {path.resolve().name}"
+        if name in imports:
+            raise InputError(f"{path}: two circuits to import have this name.")
+        if not path.is_dir():
+            imports[name] = {"": read_circuit(path, graph)}
+        elif (other := Results.load(path)).graph == graph:
+            imports[name] = {
+                r.task.name: ranking(r.mean_scores) for r in other.tasks if r.scores.size
+            }
+        else:
+            raise InputError(f"{path} holds circuits of {other.graph}, and this run has {graph}.")
+    return imports
+
+
+class Plan:
+    """`scores` holds a [repeats, edges] array for each task, those of the source framework first."""
+
+    def __init__(
+        self, graph: Graph, scores: Mapping[Task, Floats], settings: Analysis, imports: Imports
+    ) -> None:
+        self.graph, self.scores, self.settings, self.imports = graph, scores, settings, imports
+        self.subjects = [task for task in scores if task.framework != CONTROL]
+        self.sources = [t for t in self.subjects if t.framework == self.subjects[0].framework]
+        self.sizes = settings.edge_counts(len(graph))
+        self._ranking = cache(lambda task, repeat: ranking(scores[task][repeat]).astype(np.int32))
+        self._parents = cache(
+            lambda repeat: hierarchy({t: scores[t][repeat] for t in self.sources})
+        )
+
+    def circuits(self, task: Task, repeat: int) -> dict[Trial, Edges]:
+        """The same trials in every repeat."""
+        if task.framework == CONTROL or not self.sizes:
+            return {}
+        protocols = ("patch_in",) if task.framework == BIAS else PROTOCOLS
+        chosen = {
+            Trial(name, protocol, size): edges[:size]
+            for name, edges in self._curves(task, repeat).items()
+            for protocol in protocols
+            for size in self.sizes
+        }
+        if task.framework == BIAS:
+            return chosen
+        size = min(self.settings.transfer_edges, len(self.graph))
+        for other in {"none": [], "source": self.sources, "all": self.subjects}[
+            self.settings.transfer
+        ]:
+            for protocol in PROTOCOLS:
+                chosen[Trial(transferred(other), protocol, size)] = self._ranking(other, repeat)[
+                    :size
+                ]
+        if self.settings.mib:
+            for name in (OWN, SIGNED):
+                edges = ranking(self.scores[task][repeat], signed=name == SIGNED)
+                for size in (edges_in(share, len(self.graph)) for share in MIB_SHARES):
+                    chosen[Trial(name, "keep_only", size)] = edges[:size]
+        return chosen
+
+    def _curves(self, task: Task, repeat: int) -> dict[str, Edges]:
+        generator = np.random.default_rng(int(fingerprint(task.name, repeat), 16))
+        controls = {"random": generator.permutation(len(self.graph))}
+        if task.framework == BIAS:
+            probed = [source for source in self.sources if source.sense in BIAS_SENSES]
+            return {transferred(t): self._ranking(t, repeat) for t in probed} | controls
+
+        own = self._ranking(task, repeat)
+        curves = {OWN: own}
+        source = next((t for t in self.sources if task.sense and t.sense == task.sense), None)
+        prefix = "" if task in self.sources else "source "
+        if prefix and source:
+            curves[f"source {OWN}"] = self._ranking(source, repeat)
+        if self.settings.hierarchy and source:
+            parents = self._parents(repeat)
+            for level, name in ancestors(task.sense).items():
+                if name in parents and not (prefix and level == "L2"):
+                    curves[prefix + level] = parents[name]
+        for name, rankings in self.imports.items():
+            if (edges := rankings.get(task.name, rankings.get(""))) is not None:
+                curves[name] = edges
+        for control in self.scores:
+            if (control.framework, control.label) == (CONTROL, "ioi"):
+                controls["IOI"] = self._ranking(control, repeat)
+        return curves | controls | {"output": own[own >= self.graph.first_edges[-1]]}

@@ -1,0 +1,109 @@
+"""What an analysis found, and its files: `circuits.json` and `circuits.safetensors`."""
+
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import load_file, save
+
+from cudr.circuits.graph import Graph
+from cudr.circuits.options import Protocol
+from cudr.errors import InputError
+from cudr.pairs import BIAS, CONTROL, Task
+from cudr.storage import content_fingerprint, read_document, replacing, write_document
+
+DESCRIPTION, TENSORS = "circuits.json", "circuits.safetensors"
+OWN = "L3"  # a task's own circuit
+
+
+class Trial(NamedTuple):
+    circuit: str
+    protocol: Protocol
+    edges: int  # at most; a parent circuit may have fewer
+
+
+def _nothing() -> Any:
+    return field(default_factory=lambda: np.empty(0))
+
+
+@dataclass
+class TaskResult:
+    """The evaluation pairs of all repeats are joined along one axis."""
+
+    task: Task
+    trials: list[Trial] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)
+    scores: NDArray[Any] = _nothing()  # [repeats, edges]
+    positions: NDArray[Any] = _nothing()  # [writers, distance from the prompt's end]
+    checked: NDArray[Any] = _nothing()  # [2, some edges]: their score, and their exact effect
+    edges_used: NDArray[Any] = _nothing()  # [trials], the mean over repeats
+    # [2 + trials, pairs, 2]: counterfactual run, original run, trials; logit difference, metric.
+    outcomes: NDArray[Any] = _nothing()
+    repeats: NDArray[Any] = _nothing()  # [pairs]
+    clusters: NDArray[Any] = _nothing()  # [pairs], numbered alike in all tasks
+
+    @cached_property
+    def rows(self) -> dict[Trial, int]:
+        return {trial: 2 + index for index, trial in enumerate(self.trials)}
+
+    @property
+    def mean_scores(self) -> NDArray[Any]:
+        mean: NDArray[Any] = self.scores.mean(0)
+        return mean
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+
+
+@dataclass
+class Results:
+    graph: Graph
+    tasks: list[TaskResult]
+    # The model and its revision, the prompt format, the settings, the seed, the data's fingerprint.
+    description: dict[str, Any]
+
+    @property
+    def frameworks(self) -> list[str]:
+        """Those with tested circuits of their own. The first is the source of transfers."""
+        names = dict.fromkeys(result.task.framework for result in self.tasks)
+        return [name for name in names if name not in (CONTROL, BIAS)]
+
+    def of(self, framework: str) -> list[TaskResult]:
+        return [result for result in self.tasks if result.task.framework == framework]
+
+    def save(self, folder: Path) -> None:
+        """The description goes last and holds the tensors' digest, so a torn pair is never read."""
+        tensors = {
+            f"{index}.{name}": np.ascontiguousarray(array)
+            for index, result in enumerate(self.tasks)
+            for name, array in result.arrays().items()
+        }
+        (folder / DESCRIPTION).unlink(missing_ok=True)
+        with replacing(folder / TENSORS) as scratch:
+            scratch.write_bytes(save(tensors))
+        tasks = [{**r.task._asdict(), "trials": r.trials, "texts": r.texts} for r in self.tasks]
+        content = {"graph": asdict(self.graph), "tensors": content_fingerprint(folder / TENSORS)}
+        write_document(
+            folder / DESCRIPTION, "circuits", self.description | content | {"tasks": tasks}
+        )
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        description = read_document(folder / DESCRIPTION, "circuits")
+        if description.pop("tensors") != content_fingerprint(folder / TENSORS):
+            raise InputError(f"{folder / TENSORS} is damaged, or belongs to another run.")
+        tasks = [
+            TaskResult(
+                Task(*(entry[name] for name in Task._fields)),
+                [Trial(*trial) for trial in entry["trials"]],
+                entry["texts"],
+            )
+            for entry in description.pop("tasks")
+        ]
+        for key, array in load_file(folder / TENSORS).items():
+            index, name = key.split(".")
+            setattr(tasks[int(index)], name, array)
+        return cls(Graph(**description.pop("graph")), tasks, description)

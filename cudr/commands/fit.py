@@ -1,0 +1,7 @@
+"""`lightning fit`."""
+
+from cudr.commands.trainer import run
+
+
+def main(args: list[str]) -> None:
+    run(["fit", *args])

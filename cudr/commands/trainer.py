@@ -1,0 +1,122 @@
+"""`lightning fit` and `lightning validate`: LightningCLI with packaged configs and one --out."""
+
+import logging
+import warnings
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import transformers
+from lightning import Callback, Trainer
+from lightning.pytorch.callbacks import ModelCheckpoint, RichProgressBar
+from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
+from lightning.pytorch.loggers import TensorBoardLogger
+
+from cudr.callbacks.attribution_patching import AttributionPatching
+from cudr.callbacks.folder_lock import FolderLock
+from cudr.callbacks.model_export import ModelExport
+from cudr.circuits.options import Analysis
+from cudr.configs.packaged import find_config
+from cudr.datamodules.base import MinimalPairsDataModule
+from cudr.errors import InputError
+from cudr.lightning_modules.discourse import DiscourseModule
+
+# Advice from Lightning that does not apply here.
+_NOISE = (
+    "LightningCLI's args parameter",
+    ".*does not have many workers",
+    ".*Checkpoint directory .* exists",
+    ".*is smaller than the logging interval",
+    ".*it is recommended to use `Trainer\\(devices=1",
+    ".*LeafSpec",
+    "You have overridden `transfer_batch_to_device`",
+)
+
+
+class CudrCLI(LightningCLI):
+    def __init__(self, args: list[str], held: ExitStack, run: bool = True) -> None:
+        self.held = held
+        super().__init__(
+            DiscourseModule,
+            args=args,
+            run=run,
+            seed_everything_default=0,
+            trainer_defaults={"num_sanity_val_steps": 0, "enable_model_summary": False},
+            save_config_kwargs={"overwrite": True},
+            auto_configure_optimizers=False,
+            load_from_checkpoint_support=False,
+        )
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        parser.add_argument("--out", type=str, required=True, help="The run's folder.")
+        parser.add_argument("--analysis", type=Analysis | None, default=None)
+        parser.link_arguments("out", "trainer.default_root_dir")
+
+    def instantiate_trainer(self, **overrides: Any) -> Trainer:
+        """Add the callbacks here, where a later config's own list cannot replace them."""
+        options = self._get(self.config_init, "trainer")
+        analysis, out = self._get(self.config_init, "analysis"), Path(options.default_root_dir)
+        learns_masks = analysis is not None and analysis.method == "learned"
+        self.fine_tunes = self.subcommand == "fit" and not learns_masks
+        if self.datamodule is None:
+            raise InputError("No data: give a --config, such as finetune, discover or pairs.")
+        if not isinstance(self.datamodule, MinimalPairsDataModule) and (
+            analysis or self.subcommand == "fit"
+        ):
+            raise InputError("These data are for generation: run `lightning validate` alone.")
+
+        callbacks: list[Callback] = [FolderLock(self.held), *(options.callbacks or [])]
+        if analysis:
+            callbacks.append(AttributionPatching(analysis))
+        if self.fine_tunes:
+            callbacks.append(ModelExport())
+        has_checkpoints = any(isinstance(callback, ModelCheckpoint) for callback in callbacks)
+        if self.fine_tunes and options.enable_checkpointing is not False and not has_checkpoints:
+            callbacks.append(
+                ModelCheckpoint(out / "checkpoints", "last", enable_version_counter=False)
+            )
+        if not self.fine_tunes:
+            overrides["enable_checkpointing"] = False
+        if learns_masks:
+            overrides |= {"max_epochs": 1, "limit_val_batches": 0}
+        if analysis and self.subcommand == "validate":
+            overrides["enable_progress_bar"] = False  # the analysis has its own
+        elif options.enable_progress_bar is not False:
+            callbacks.append(RichProgressBar())
+        if options.logger is None:
+            overrides["logger"] = TensorBoardLogger(out, "tensorboard", default_hp_metric=False)
+        return super().instantiate_trainer(callbacks=callbacks, **overrides)
+
+    def after_instantiate_classes(self) -> None:
+        """Bad input is met once, before other processes are started."""
+        if isinstance(self.datamodule, MinimalPairsDataModule):
+            self.datamodule.prepare_for(self.model, str(self.subcommand))
+
+    def after_fit(self) -> None:
+        if self.fine_tunes:
+            self.trainer.test(self.model, datamodule=self.datamodule, verbose=False)
+
+    @staticmethod
+    def subcommands() -> dict[str, set[str]]:
+        skipped = LightningCLI.subcommands()
+        return {name: skipped[name] for name in ("fit", "validate")}
+
+
+def run(args: list[str]) -> None:
+    transformers.logging.disable_progress_bar()
+    for name in ("lightning.pytorch", "lightning.fabric"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    with warnings.catch_warnings(), ExitStack() as held:
+        for message in _NOISE:
+            warnings.filterwarnings("ignore", message)
+        CudrCLI(with_config_paths(args), held)
+
+
+def with_config_paths(args: list[str]) -> list[str]:
+    words = [
+        w for arg in args for w in (arg.split("=", 1) if arg.startswith("--config=") else [arg])
+    ]
+    return [
+        str(find_config(word)) if before in ("--config", "-c") else word
+        for before, word in zip(["", *words], words, strict=False)
+    ]

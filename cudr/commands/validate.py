@@ -1,0 +1,7 @@
+"""`lightning validate`."""
+
+from cudr.commands.trainer import run
+
+
+def main(args: list[str]) -> None:
+    run(["validate", *args])

@@ -1,0 +1,135 @@
+"""Files of prompt pairs: auto-circuit's JSON, JSON Lines and CSV, with EAP-IG's columns too."""
+
+import ast
+import json
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from cudr.errors import InputError
+from cudr.pairs import PromptPair
+from cudr.tables import column_key, read_json_lines, read_table, read_text
+
+_SPELLINGS = {
+    "clean": ["original"],
+    "corrupt": ["corrupted", "counterfactual"],
+    "answers": ["answer", "correct"],
+    "wrong_answers": ["wrong_answer", "incorrect", "wrong"],
+    "correct_idx": [],
+    "incorrect_idx": [],
+    "label": [],
+}
+_ALIASES = {other: name for name, others in _SPELLINGS.items() for other in (name, *others)}
+_YEARS = tuple(f"{year:02d}" for year in range(100))
+
+
+def read_pairs(path: Path) -> list[PromptPair]:
+    # auto-circuit's format defines every space; the others are typed by people.
+    literal = path.suffix.lower() == ".json"
+    pairs = [pair_from(fields, where, literal) for where, fields in _rows(path)]
+    if not pairs:
+        raise InputError(f"{path} holds no pairs.")
+    return pairs
+
+
+def pair_from(row: Mapping[str, Any], where: str, literal: bool = False) -> PromptPair:
+    fields = {_ALIASES.get(column_key(name)): value for name, value in row.items()}
+    clean, corrupt = (_prompt(fields, name, where) for name in ("clean", "corrupt"))
+    if not literal:
+        clean, corrupt = clean.strip(" "), corrupt.strip(" ")
+    if clean == corrupt:
+        raise InputError(f"{where}: the clean and the corrupt prompt are identical.")
+
+    answers: list[tuple[str | int, ...]]
+    if "answers" in fields or "wrong_answers" in fields:
+        answers = [_answers(fields, name, where) for name in ("answers", "wrong_answers")]
+        if not literal:
+            answers = [tuple(_spaced(clean, answer) for answer in group) for group in answers]
+    elif "correct_idx" in fields or "incorrect_idx" in fields:
+        answers = [(_number(fields, name, where),) for name in ("correct_idx", "incorrect_idx")]
+    elif "label" in fields and re.search(r"(?<!\d)\d\d$", clean):
+        # EAP-IG's greater-than task: the prompt ends in a century, the label is the first year.
+        year = _number(fields, "label", where)
+        answers = [_YEARS[year + 1 :], _YEARS[: year + 1]]
+        if not answers[0]:
+            raise InputError(f"{where}: no two-digit year is greater than the label {year}.")
+    else:
+        raise InputError(
+            f"{where}: missing column 'answers' and 'wrong_answers' (or 'correct_idx' and "
+            "'incorrect_idx', or 'label' for the greater-than task)."
+        )
+    if both := [answer for answer in answers[0] if answer in answers[1]]:
+        raise InputError(f"{where}: identical answers: {both[0]!r} is both right and wrong.")
+    return PromptPair(clean, corrupt, answers[0], answers[1], where)
+
+
+def _rows(path: Path) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    suffix = path.suffix.lower()
+    if suffix in (".jsonl", ".ndjson"):
+        yield from read_json_lines(path)
+    elif suffix in (".csv", ".tsv", ".txt"):
+        table = read_table(path, ["clean", "corrupt"], aliases=_ALIASES)
+        yield from ((table.where(index), row) for index, row in enumerate(table.rows))
+    elif suffix == ".json":
+        try:
+            document = json.loads(read_text(path))
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"{path}, line {error.lineno}: not valid JSON ({error.msg}). "
+                "A file with one object on each line must end in .jsonl."
+            ) from error
+        prompts = document.get("prompts") if isinstance(document, dict) else document
+        if not isinstance(prompts, list) or not all(isinstance(p, dict) for p in prompts):
+            raise InputError(f"{path}: missing 'prompts', a list of objects.")
+        yield from ((f"{path}, prompt {number}", p) for number, p in enumerate(prompts, 1))
+    else:
+        raise InputError(f"{path}: a file of pairs must end in .json, .jsonl, .csv or .tsv.")
+
+
+def _field(fields: Mapping[Any, Any], name: str, where: str) -> Any:
+    if name not in fields:
+        raise InputError(f"{where}: missing column {name!r}.")
+    return fields[name]
+
+
+def _prompt(fields: Mapping[Any, Any], name: str, where: str) -> str:
+    text = _field(fields, name, where)
+    if not isinstance(text, str) or not text.strip():
+        raise InputError(f"{where}: {name!r} must be text and not empty.")
+    return text
+
+
+def _number(fields: Mapping[Any, Any], name: str, where: str) -> int:
+    value = _field(fields, name, where)
+    if not (whole := re.fullmatch(r"(\d{1,9})([.,]0*)?", str(value).strip())):
+        raise InputError(f"{where}: {name!r} must be a whole number, not {value!r}.")
+    return int(whole[1])
+
+
+def _answers(fields: Mapping[Any, Any], name: str, where: str) -> tuple[str, ...]:
+    value = _field(fields, name, where)
+    if isinstance(value, str) and re.fullmatch(r"\s*\[.+\]\s*", value, re.DOTALL):
+        try:
+            value = ast.literal_eval(value.strip())  # a list as JSON or pandas writes it
+        except (ValueError, SyntaxError) as error:
+            raise InputError(f"{where}: {name!r} is not a list of quoted answers.") from error
+    answers = value if isinstance(value, list | tuple) else [value]
+    if not answers or not all(isinstance(answer, str) and answer.strip(" ") for answer in answers):
+        raise InputError(f"{where}: {name!r} must be text, or a list of texts, and not empty.")
+    return tuple(answers)
+
+
+def _spaced(prompt: str, answer: str | int) -> str:
+    """A typed answer as the next word, since spreadsheets and people drop or add spaces.
+
+    >>> _spaced("gave it to", "Mary "), _spaced("the year 17", "42"), _spaced("he said", ".")
+    (' Mary', '42', '.')
+    """
+    word = str(answer).strip(" ")
+    same_number = prompt[-1].isdigit() and word[0].isdigit()
+    unspaced_script = unicodedata.east_asian_width(prompt[-1]) in "WF"
+    after_word = prompt[-1].isalnum() or prompt[-1] in ",.;:!?)=+"
+    new_word = after_word and word[0].isalnum() and not same_number and not unspaced_script
+    return f" {word}" if new_word or str(answer).startswith(" ") else word

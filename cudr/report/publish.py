@@ -1,0 +1,2 @@
+def publish_analysis(*a):
+    return {}

@@ -1,0 +1,237 @@
+"""The CuDR task, and next-sentence prediction in the same prompt."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from torch.utils.data import DataLoader
+
+from cudr.datamodules.base import MinimalPairsDataModule, require_positive
+from cudr.datamodules.sharding import StepSampler
+from cudr.datamodules.training import ChoiceStream
+from cudr.discourse.corpus import (
+    BUNDLED_CORPUS,
+    FRAMEWORKS,
+    Instance,
+    Record,
+    instances,
+    read_corpus,
+)
+from cudr.discourse.prompts import Choice, CudrEncoder, PromptFormat, overlap
+from cudr.discourse.relations import SENSES, find_relation
+from cudr.discourse.side_tasks import bias_samples, control_samples
+from cudr.discourse.splits import Splits, argument_key, draw, split
+from cudr.errors import InputError
+from cudr.pairs import PairBatch, Sample, Task, sample_of
+from cudr.storage import content_fingerprint, fingerprint
+from cudr.tokenizing import PairTokenizer
+
+
+class CudrDataModule(MinimalPairsDataModule):
+    """Choose between two continuations by the connective, in both directions.
+
+    Args:
+        path: A corpus in JSON Lines. By default, the bundled one.
+        extra_path: A second corpus to use beside it, such as one from `cudr corpus build`.
+        relations: Analyse only these relations, by full or short name.
+        frameworks: Analyse only these of pdtb, grid, gdtb, rst and sdrt.
+        controls: Tasks whose circuits the relations' are compared with: ioi, antonymy, synonymy,
+            negation, coreference, modality.
+        bias_probe: Also destroy circuits on underspecified sentence pairs.
+        discovery_pairs: The pairs that one circuit is found on.
+        evaluation_pairs: The pairs that it is tested on.
+        repeats: How many times both are drawn.
+        accuracy_pairs: The pairs of each framework that a test epoch measures accuracy on.
+            Validation during fit takes a quarter as many, from the discovery split.
+        batch_size: The pairs of one training step, over all processes.
+        steps_per_epoch: The training steps of one epoch.
+        train_frameworks: Fine-tune on these frameworks' training documents.
+        real_share: The share of training pairs from annotated corpora, when there is a grid too.
+        template: The prompt before the connective. By default, the model's own or the paper's.
+        seed: Draws the samples and the training order. The training split does not depend on it.
+    """
+
+    both_directions = True
+
+    def __init__(
+        self,
+        path: Path | None = None,
+        extra_path: Path | None = None,
+        relations: list[str] | None = None,
+        frameworks: list[str] | None = None,
+        controls: Sequence[str] = ("ioi",),
+        bias_probe: bool = False,
+        discovery_pairs: int = 32,
+        evaluation_pairs: int = 32,
+        repeats: int = 5,
+        accuracy_pairs: int = 512,
+        batch_size: int = 16,
+        steps_per_epoch: int = 100,
+        train_frameworks: Sequence[str] = ("grid", "pdtb", "gdtb"),
+        real_share: float = 0.25,
+        template: str | None = None,
+        seed: int = 0,
+    ) -> None:
+        super().__init__()
+        require_positive(
+            discovery_pairs=discovery_pairs,
+            evaluation_pairs=evaluation_pairs,
+            repeats=repeats,
+            batch_size=batch_size,
+            steps_per_epoch=steps_per_epoch,
+        )
+        if not 0 <= real_share <= 1:
+            raise InputError(f"--data.real_share must be between 0 and 1, not {real_share}.")
+        if unknown := {*(frameworks or ()), *train_frameworks} - {*FRAMEWORKS}:
+            raise InputError(f"Unknown framework {min(unknown)!r}. Known: {', '.join(FRAMEWORKS)}.")
+        self.paths = [Path(file) for file in (path or BUNDLED_CORPUS, extra_path) if file]
+        self.relations, self.frameworks = relations, frameworks or FRAMEWORKS
+        self.controls, self.bias_probe = controls, bias_probe
+        self.sample_sizes, self.repeats = (discovery_pairs, evaluation_pairs), repeats
+        self.accuracy_pairs, self.batch_size = accuracy_pairs, batch_size
+        self.steps_per_epoch, self.train_frameworks = steps_per_epoch, train_frameworks
+        self.real_share, self.template, self.seed = real_share, template, seed
+
+    def load(self, tokenizer: PairTokenizer, stage: str) -> None:
+        prompt_format = PromptFormat.of(tokenizer.config)
+        prompt_format = replace(prompt_format, template=self.template or prompt_format.template)
+        self.encode = CudrEncoder(tokenizer, prompt_format)
+        records = [record for path in self.paths for record in read_corpus(path)]
+        self._check(records)
+        splits = [split(records, repeat, self.seed) for repeat in range(self.repeats)]
+        leaking = {record.where for parts in splits for record in parts.leaking}
+        self.set_aside += [(at, "its first argument is in another split") for at in sorted(leaking)]
+
+        self.training = [r for r in splits[0].training if r.framework in self.train_frameworks]
+        self.monitored = self._by_framework(splits[0].discovery, self.accuracy_pairs // 4)
+        self.tested = self._by_framework(splits[0].evaluation, self.accuracy_pairs)
+        self._draw_samples(records, splits)
+        for name in self.controls:
+            found = control_samples(name, tokenizer, self.sample_sizes, self.repeats, self.seed)
+            self.discovery += found[0]
+            self.evaluation += found[1]
+        if self.bias_probe:
+            self.evaluation += bias_samples(self.encode, self.repeats)
+        self.description = {
+            "data": [path.name for path in self.paths],
+            "data_fingerprint": fingerprint([content_fingerprint(path) for path in self.paths]),
+            "bundled_corpus": BUNDLED_CORPUS in self.paths,
+            "prompt_format": asdict(prompt_format),
+            "seed": self.seed,
+            "in_sample": False,
+        }
+
+    def fine_tuning_loader(self) -> DataLoader[PairBatch]:
+        if not (usable := _decidable(self.training)):
+            raise InputError(
+                f"{self._files}: no record of {', '.join(self.train_frameworks)} falls into the "
+                "training split. Give more records, or change --data.train_frameworks."
+            )
+        stream = ChoiceStream(usable, self.real_share, self.seed)
+        choose = stream.__getitem__ if self.both_directions else stream.mismatched
+        rank, ranks = (
+            (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
+        )
+        size = -(-self.batch_size // ranks) * ranks
+
+        def collate(step: int) -> PairBatch:
+            choices = [
+                choose(number) for number in range(step * size, (step + 1) * size)[rank::ranks]
+            ]
+            pairs = [pair for pair in self.encode(choices) if pair]
+            return PairBatch(pairs, both_directions=self.both_directions)
+
+        steps: Any = range(2**31)
+        sampler = StepSampler(self.steps_per_epoch)
+        return DataLoader(steps, batch_size=None, sampler=sampler, collate_fn=collate)
+
+    @property
+    def _files(self) -> str:
+        return " and ".join(map(str, self.paths))
+
+    def _check(self, records: Sequence[Record]) -> None:
+        """Meet an overlong prompt now, and not hours into training."""
+        longest = []
+        for record in records:
+            crossed = [Choice.of(instance, True) for instance in instances([record])]
+            if crossed:
+                longest.append(max(crossed, key=lambda choice: len(choice.option + choice.other)))
+            else:
+                self.set_aside.append((record.where, "Table 6 pairs none of its relations"))
+            self.set_aside += [
+                (
+                    record.where,
+                    f"no token decides {choice.connective!r} from {choice.other_connective!r}",
+                )
+                for choice in crossed
+                if overlap(choice.option, choice.other)
+            ]
+        self.encode(longest)
+
+    def _by_framework(self, records: Sequence[Record], count: int) -> dict[str, Sample]:
+        groups = {}
+        for framework in self.frameworks if count else ():
+            found = _decidable(record for record in records if record.framework == framework)
+            if drawn := draw(found, count, self.seed):
+                groups[framework] = self._sample(Task(framework), 0, drawn)
+        return groups
+
+    def _draw_samples(self, records: Sequence[Record], splits: Sequence[Splits]) -> None:
+        halves = [[_by_task(parts.discovery), _by_task(parts.evaluation)] for parts in splits]
+        for task in self._tasks(records):
+            if not all(task in half for both in halves for half in both):
+                self.set_aside.append((task.name, "too few records for discovery and evaluation"))
+                continue
+            for repeat, both in enumerate(halves):
+                roles = zip((self.discovery, self.evaluation), both, self.sample_sizes, strict=True)
+                for samples, half, size in roles:
+                    drawn = draw(half[task], size, self.seed, task.name, repeat)
+                    samples.append(self._sample(task, repeat, drawn))
+        if not self.discovery:
+            raise InputError(
+                f"{self._files}: no relation has records in both the discovery and the evaluation "
+                "split, which get 15% of the first arguments each. Give more records."
+            )
+
+    def _tasks(self, records: Sequence[Record]) -> list[Task]:
+        tasks = [task for task in _by_task(records) if task.framework in self.frameworks]
+        if self.relations:
+            known = dict.fromkeys(name for task in tasks for name in (task.sense, task.label))
+            wanted = {find_relation(name, "--data.relations", known) for name in self.relations}
+            tasks = [task for task in tasks if wanted & {task.sense, task.label}]
+        return sorted(
+            tasks, key=lambda t: (FRAMEWORKS.index(t.framework), SENSES.index(t.sense), t)
+        )
+
+    def _sample(self, task: Task, repeat: int, drawn: Sequence[Instance]) -> Sample:
+        choices = [Choice.of(instance, index % 2 == 0) for index, instance in enumerate(drawn)]
+        clusters = [argument_key(choice.arg1) for choice in choices]
+        return sample_of(task, repeat, self.encode(choices), clusters, choices)
+
+
+class NspDataModule(CudrDataModule):
+    """Next-sentence prediction: the wrong option continues another first argument.
+
+    Validation and testing stay on CuDR, as in the paper's Table 13.
+    """
+
+    both_directions = False
+
+
+def _decidable(records: Iterable[Record]) -> list[Instance]:
+    return [
+        instance
+        for instance in instances(records)
+        if not overlap(*(instance.record.continuations[sense] for sense in instance[1:]))
+    ]
+
+
+def _by_task(records: Iterable[Record]) -> dict[Task, list[Instance]]:
+    groups = defaultdict(list)
+    for instance in _decidable(records):
+        framework, label = instance.record.framework, instance.label
+        name = label if framework == "grid" else f"{framework}/{label}"
+        groups[Task(name, framework, label, instance.sense)].append(instance)
+    return dict(groups)
