@@ -45,6 +45,7 @@ _SUBORDINATORS = _any_of(
     even as, just as, now that, given that, seeing as, in that, after, before, once, until, till"""
 )
 _SUBORDINATOR = re.compile(rf"(?:{_SUBORDINATORS}) (?!of\b|if\b|well\b|for\b|to\b)", re.IGNORECASE)
+_CONNECTIVE = re.compile(f"{_ALWAYS}|{_BEFORE_COMMA}|{_SUBORDINATORS}|if|unless|despite")
 _SET_OFF = _any_of(
     """however, though, for example, for instance, in other words, in short, in particular,
     in fact, therefore, on the other hand, by contrast, in contrast, meanwhile, as a result"""
@@ -104,9 +105,11 @@ def _uncapitalised(sentence: str, in_document: Counter[str]) -> str:
         return sentence
     word, lower = found[0], found[0].lower()
     common = common_spellings()
+    # The package's own clauses hardly hold connectives, however common they are.
+    everyday = common[lower] > 100 or _CONNECTIVE.fullmatch(lower)
     if not word.istitle():  # an acronym, or shouting
-        is_name = common[lower] <= 100 or sentence.isupper()
-    elif common[lower] > 100 or in_document[lower] > in_document[word]:
+        is_name = not everyday or sentence.isupper()
+    elif everyday or in_document[lower] > in_document[word]:
         is_name = False
     elif in_document[word] > in_document[lower] or re.match(r"\.? [A-Z]\w", sentence[len(word) :]):
         is_name = bool(in_document[word]) or common[lower] < 5

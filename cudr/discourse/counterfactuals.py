@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from cudr.console import say
 from cudr.discourse.building import Original
@@ -15,7 +15,6 @@ from cudr.discourse.relations import CONNECTIVES
 from cudr.discourse.typography import words
 from cudr.storage import fingerprint, read_document, write_document
 
-ATTEMPTS = 3
 _MEANINGS = {
     "however": "goes against what the first part leads one to expect",
     "by comparison": "describes something else that differs on the same point",
@@ -38,6 +37,12 @@ Keep the tone and spelling of the first part, even if it is casual speech or cha
 Reply with the clause alone: no quotation marks, no explanation, and not the words given.
 
 {arg1}, {connective} ..."""
+# One for each try: a model that does not sample would repeat a bad reply to the same prompt.
+_REMINDERS = (
+    "",
+    "\n\nWrite only the words that take the place of the dots, on one line.",
+    "\n\nWhich new, short statement belongs in place of the dots? Give just that statement.",
+)
 _NO_CLAUSE = re.compile(
     r"\bas an ai\b|\bi(?:'m| am) (?:sorry|unable)|\bi (?:can't|cannot) (?:help|assist|comply)"
     r"|\b(?:clause|connective|the sentence|first part)\b|[{}<>`]",
@@ -45,15 +50,10 @@ _NO_CLAUSE = re.compile(
 )
 
 
-class Request(NamedTuple):
-    prompt: str
-    attempt: int
-
-
 class LanguageModel(Protocol):
     identity: str  # of whatever decides the replies; it keys the cache
 
-    def ask(self, requests: Sequence[Request], keep: Callable[[Request, str], None]) -> None:
+    def ask(self, prompts: Sequence[str], keep: Callable[[str, str], None]) -> None:
         """Pass each reply to `keep` as it arrives; one that was cut off is empty."""
 
 
@@ -66,28 +66,28 @@ class CachedWriter:
 
     def __call__(self, originals: Sequence[Original]) -> list[dict[str, str]]:
         written: list[dict[str, str]] = [{} for _ in originals]
-        for attempt in range(ATTEMPTS):
+        for reminder in _REMINDERS:
             pending = [
-                (original, sense, texts, Request(instruction(original, sense), attempt))
+                (original, sense, texts, instruction(original, sense) + reminder)
                 for original, texts in zip(originals, written, strict=True)
                 for sense in original.wanted
                 if sense not in texts
             ]
-            requests = dict.fromkeys(request for *_, request in pending)
-            if new := [request for request in requests if not self._file(request).exists()]:
-                say(f"Try {attempt + 1}: {len(new)} requests, {len(requests) - len(new)} cached.")
+            prompts = dict.fromkeys(prompt for *_, prompt in pending)
+            if new := [prompt for prompt in prompts if not self._file(prompt).exists()]:
+                say(f"{len(new)} requests to make; {len(prompts) - len(new)} are cached.")
                 self.model.ask(new, self._keep)
-            for original, sense, texts, request in pending:
-                reply = read_document(self._file(request), "reply")["text"]
+            for original, sense, texts, prompt in pending:
+                reply = read_document(self._file(prompt), "reply")["text"]
                 if clause := valid_clause(reply, original, sense):
                     texts[sense] = clause
         return written
 
-    def _file(self, request: Request) -> Path:
-        return self.folder / f"{fingerprint(self.model.identity, *request)}.json"
+    def _file(self, prompt: str) -> Path:
+        return self.folder / f"{fingerprint(self.model.identity, prompt)}.json"
 
-    def _keep(self, request: Request, reply: str) -> None:
-        write_document(self._file(request), "reply", {"text": reply})
+    def _keep(self, prompt: str, reply: str) -> None:
+        write_document(self._file(prompt), "reply", {"text": reply})
 
 
 def instruction(original: Original, sense: str) -> str:

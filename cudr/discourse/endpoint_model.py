@@ -8,7 +8,6 @@ from threading import Event
 import openai
 
 from cudr.console import track
-from cudr.discourse.counterfactuals import Request
 from cudr.errors import InputError
 from cudr.storage import fingerprint
 
@@ -34,21 +33,21 @@ class EndpointModel:
             timeout=_TIMEOUT_SECONDS,
         )
 
-    def ask(self, requests: Sequence[Request], keep: Callable[[Request, str], None]) -> None:
+    def ask(self, prompts: Sequence[str], keep: Callable[[str, str], None]) -> None:
         stop = Event()
 
-        def answer(request: Request) -> None:
+        def answer(prompt: str) -> None:
             # Kept in the worker: replies under way when another request fails are paid for too.
             if not stop.is_set():
                 try:
-                    keep(request, self._reply(request.prompt))
+                    keep(prompt, self._reply(prompt))
                 except BaseException:
                     stop.set()
                     raise
 
         with ThreadPoolExecutor(self._concurrency) as pool:
             try:
-                for _ in track(pool.map(answer, requests), "Writing", len(requests)):
+                for _ in track(pool.map(answer, prompts), "Writing", len(prompts)):
                     pass
             finally:
                 stop.set()
@@ -73,8 +72,11 @@ class EndpointModel:
     def _explain(self, error: Exception) -> str:
         if isinstance(error, openai.AuthenticationError | openai.PermissionDeniedError):
             return f"The endpoint refused the key. Set {self._key_variable} to a valid one."
+        cause = str(error)
+        if isinstance(error, openai.APIStatusError):
+            cause = f"status {error.status_code}, {error.body}."
         return (
-            f"The endpoint failed: {self._without_key(str(error))[:300]} "
+            f"The endpoint failed: {self._without_key(cause)[:300]} "
             "The replies so far are cached; run the command again to go on."
         )
 

@@ -7,7 +7,6 @@ from typing import Any
 import torch
 
 from cudr.console import track
-from cudr.discourse.counterfactuals import Request
 from cudr.errors import InputError
 from cudr.models import load_model, load_tokenizer, model_revision
 from cudr.storage import fingerprint
@@ -33,16 +32,16 @@ class LocalModel:
         model: torch.nn.Module = load_model(self._name, torch.bfloat16)
         return model.cuda()
 
-    def ask(self, requests: Sequence[Request], keep: Callable[[Request, str], None]) -> None:
-        ordered = sorted(requests, key=lambda request: len(request.prompt))
+    def ask(self, prompts: Sequence[str], keep: Callable[[str, str], None]) -> None:
+        ordered = sorted(prompts, key=len)
         for start in track(range(0, len(ordered), self._batch_size), "Writing"):
             batch = ordered[start : start + self._batch_size]
-            for request, reply in zip(batch, self._replies(batch), strict=True):
-                keep(request, reply)
+            for prompt, reply in zip(batch, self._replies(batch), strict=True):
+                keep(prompt, reply)
 
-    def _replies(self, batch: Sequence[Request]) -> list[str]:
+    def _replies(self, batch: Sequence[str]) -> list[str]:
         inputs: Any = self._tokenizer.apply_chat_template(
-            [[{"role": "user", "content": request.prompt}] for request in batch],
+            [[{"role": "user", "content": prompt}] for prompt in batch],
             add_generation_prompt=True,
             padding=True,
             return_dict=True,
