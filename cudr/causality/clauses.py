@@ -12,12 +12,17 @@ RELATIVES = frozenset({"PRELS", "PRELAT", "PWS", "PWAV"})
 _SUBORDINATORS = frozenset({"KOUS", "KOUI"})
 _SUBJECT_OPENERS = frozenset({"PPER", "ART", "PDS", "PIS", "PPOSAT", "NE"})
 _WEAK_PAST = re.compile(r"[a-zäöüß]{2,}ten?")
+_ZU_INFINITIVE = re.compile(
+    r"(?:ab|an|auf|aus|bei|ein|fort|heim|mit|nach|um|vor|weg|zu|zurück|kennen)zu\w{2,}(?:en|[lr]n)"
+)
 _TAKEN_FOR = frozenset({"ADJA", "ADJD", "NN", "NE", "VVPP"})
 
 
 def mend_tags(tokens: Sequence[Token]) -> None:
-    """Tag as finite a past tense in a verb's place: the tagger takes rare ones for adjectives."""
+    """Tag verbs by their form and place: the tagger takes rare past tenses for adjectives."""
     for token in tokens:
+        if _ZU_INFINITIVE.fullmatch(token.text):
+            token.tag_ = "VVIZU"
         if token.tag_ not in _TAKEN_FOR or not _WEAK_PAST.fullmatch(token.text):
             continue
         after = [word.tag_ for word in token.doc[token.i + 1 : token.i + 3]]

@@ -16,6 +16,7 @@ GERMAN = [
     ("sie sich nicht traute, wegzugehen", "subject"),
     ("sie sich nicht mehr traute, mit ihm zu reden.", "subject"),
     ("sie laut redete und alle auf sie schauten.", "subject"),
+    ("sie beschloss auszuziehen", "subject"),
     ("sie gut singen kann.", "subject"),
     ("sie so glücklich schien.", "subject"),
     ("sie tanzen und singen konnte.", "subject"),
