@@ -13,17 +13,20 @@ from pathlib import Path
 import torch
 
 from cudr.causality import stimuli
-from cudr.causality.beam_search import Stops, diverse_beam_search
+from cudr.causality.beam_search import Stops
 from cudr.causality.decoding import Decoding
+from cudr.causality.generation import ContinuationGenerator, PromptBatch
 from cudr.causality.prompting import choose_format
 from cudr.console import print_table, say
 from cudr.models import load_model, load_tokenizer
 
 MODELS = ["openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"]
+# The number of prompts, and batch sizes around the peer's best: long prompts favour small ones.
+WORKLOADS = {"foundation": (32, [8, 16, 32]), "instruction": (16, [2, 4, 8])}
 PEER_VERSION = "4.55.4"
 
 
-def run_peer(options, name, prompts, stops, decoding):
+def run_peer(python, name, prompts, batch_sizes, stops, decoding):
     settings = {
         "num_beams": decoding.num_beams,
         "num_beam_groups": decoding.num_beam_groups,
@@ -35,8 +38,8 @@ def run_peer(options, name, prompts, stops, decoding):
         "pad_token_id": stops.pad,
     }
     job = {"model": name, "prompts": prompts, "settings": settings}
-    job |= {"threads": torch.get_num_threads(), "batch_sizes": options.batch_sizes}
-    command = [options.peer_python, str(Path(__file__).with_name("beam_search_peer.py"))]
+    job |= {"threads": torch.get_num_threads(), "batch_sizes": batch_sizes}
+    command = [python, str(Path(__file__).with_name("beam_search_peer.py"))]
     done = subprocess.run(command, input=json.dumps(job), capture_output=True, text=True)
     if done.returncode:
         raise SystemExit(done.stderr)
@@ -46,20 +49,26 @@ def run_peer(options, name, prompts, stops, decoding):
     return reply["runs"]
 
 
-def compare(options, name, items):
-    model, decoding = load_model(name), Decoding()
-    prompt_format = choose_format(name, model.config, load_tokenizer(name), "en")
+def compare(options, name, design):
+    model, tokenizer, decoding = load_model(name), load_tokenizer(name), Decoding()
+    prompt_format = choose_format(name, model.config, tokenizer, "en")
+    count, batch_sizes = WORKLOADS[prompt_format.prompting]
+    items = random.Random(0).sample(design, options.prompts or count)
     prompts = sorted(prompt_format.encode(items), key=len)  # spares the peer some padding
-    diverse_beam_search(model, prompts[:1], decoding, new_tokens=2)
+    generator = ContinuationGenerator(model, tokenizer, decoding)
+    generator.new_tokens(PromptBatch([0], prompts[:1], [], 2))  # both sides warm up alike
     clock = {"wall": time.perf_counter, "cpu": time.process_time}[options.clock]
     start = clock()
-    found = diverse_beam_search(model, prompts, decoding, best_only=True)
+    found = generator.new_tokens(
+        PromptBatch(range(len(prompts)), prompts, [], decoding.new_tokens())
+    )
     ours = (clock() - start) / len(prompts)
 
-    runs = run_peer(options, name, prompts, Stops.of(model), decoding)
+    batch_sizes = options.batch_sizes or batch_sizes
+    runs = run_peer(options.peer_python, name, prompts, batch_sizes, Stops.of(model), decoding)
     seconds = {run["batch_size"]: run[options.clock] / len(prompts) for run in runs}
     say(f"{name}, peer: " + ", ".join(f"{s:.3f} s at batch {b}" for b, s in seconds.items()))
-    if any(run["tokens"] != [list(best.tokens) for (best,) in found] for run in runs):
+    if any(run["tokens"] != list(map(list, found)) for run in runs):
         raise SystemExit(f"{name}: the two searches differ.")
     peer = min(seconds.values())
     return name, prompt_format.prompting, f"{peer:.3f}", f"{ours:.3f}", f"{peer / ours:.1f}"
@@ -69,18 +78,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer-python", required=True)
     parser.add_argument("--models", nargs="+", default=MODELS)
-    parser.add_argument("--prompts", type=int, default=16)
-    parser.add_argument("--batch-sizes", type=int, nargs="+", default=[4, 8, 16], help="the peer's")
+    parser.add_argument("--prompts", type=int)
+    parser.add_argument("--batch-sizes", type=int, nargs="+", help="the peer's")
     parser.add_argument("--clock", choices=["wall", "cpu"], default="wall")
     options = parser.parse_args()
     design = stimuli.factorial_design(
         stimuli.load_verbs("en"), stimuli.load_name_pairs("en"), stimuli.load_connectives("en")
     )
-    items = random.Random(0).sample(design, options.prompts)
     print_table(
         f"Seconds a prompt ({options.clock}, threads: {torch.get_num_threads()}), equal output",
         ("model", "prompting", "peer at its best", "cudr", "times faster"),
-        [compare(options, name, items) for name in options.models],
+        [compare(options, name, design) for name in options.models],
     )
 
 

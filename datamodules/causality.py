@@ -6,6 +6,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
 
+from cudr.datamodules.sharding import sharded_loader
 from datasets import Dataset
 from lightning import LightningDataModule, Trainer
 from torch.utils.data import DataLoader
@@ -16,7 +17,6 @@ from cudr.causality.journal import Journal
 from cudr.causality.prompt_files import likely_language, read_prompts
 from cudr.causality.prompting import Prompting, choose_format
 from cudr.causality.stimuli import Language, Stimulus
-from cudr.datamodules.sharding import sharded_loader
 from cudr.errors import InputError
 from cudr.storage import fingerprint
 

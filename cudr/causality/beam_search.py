@@ -86,7 +86,9 @@ def _run(
 
 
 def _likeliest(logits: Tensor, count: int) -> list[Options]:
-    scores = logits.log_softmax(-1, dtype=torch.float32)
+    scores = logits.float().contiguous()
+    # On a CPU, fresh memory of this size costs more than the softmax itself.
+    scores = torch.log_softmax(scores, -1, out=scores if scores.is_cpu else None)
     rows, vocabulary = scores.shape
     ids = torch.arange(vocabulary, device=scores.device).expand(rows, -1)
     if (blocks := vocabulary // _BLOCK) > count:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from cudr.causality.beam_search import diverse_beam_search
+from cudr.causality.cpu_kernels import PackedWeights
 from cudr.causality.decoding import Decoding
 from cudr.causality.pronoun_preference import PronounTokens, pronoun_preferences
 from cudr.causality.sampling import greedy_or_sampled
@@ -29,20 +30,27 @@ class Continuation(NamedTuple):
 
 
 class ContinuationGenerator:
+    """It keeps copies of the weights for speed: build a new one if they change."""
+
     def __init__(
         self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, decoding: Decoding
     ) -> None:
         self.model, self.tokenizer, self.decoding = model, tokenizer, decoding
+        self.weights = PackedWeights()
 
     def __call__(self, batch: PromptBatch) -> list[Continuation]:
-        texts = map(self._text, batch.input_ids, self._new_tokens(batch))
+        texts = map(self._text, batch.input_ids, self.new_tokens(batch))
         preferences = iter(pronoun_preferences(self.model, list(filter(None, batch.pronouns))))
         return [
             Continuation(row, text, next(preferences) if pronouns else None)
             for row, text, pronouns in zip(batch.rows, texts, batch.pronouns, strict=True)
         ]
 
-    def _new_tokens(self, batch: PromptBatch) -> Sequence[Sequence[int]]:
+    def new_tokens(self, batch: PromptBatch) -> Sequence[Sequence[int]]:
+        with self.weights.in_use():
+            return self._decode(batch)
+
+    def _decode(self, batch: PromptBatch) -> Sequence[Sequence[int]]:
         if self.decoding.method != "diverse_beam":
             return greedy_or_sampled(
                 self.model, batch.input_ids, batch.rows, self.decoding, batch.new_tokens

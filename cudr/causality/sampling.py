@@ -16,7 +16,7 @@ from transformers import (
 )
 
 from cudr.causality.beam_search import Stops
-from cudr.causality.cpu_products import fast_products
+from cudr.causality.cpu_kernels import fast_kernels
 from cudr.causality.decoding import Decoding
 from cudr.causality.steppers import of_equal_length
 from cudr.storage import fingerprint
@@ -42,7 +42,7 @@ def greedy_or_sampled(
         for members in of_equal_length(prompts):
             ids = torch.tensor([prompts[index] for index in members], device=model.device)
             processors = _processors(decoding, [rows[index] for index in members], model.device)
-            with fast_products(model.device):
+            with fast_kernels(model.device):
                 output = generator.generate(
                     ids, attention_mask=torch.ones_like(ids), logits_processor=processors
                 )

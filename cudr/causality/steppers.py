@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from transformers import Cache, PreTrainedModel
 
-from cudr.causality.cpu_products import fast_products
+from cudr.causality.cpu_kernels import fast_kernels
 from cudr.causality.token_tree import TokenTree, suits_tree
 
 
@@ -63,7 +63,7 @@ class OwnCache:
         return torch.tensor(values).to(self.model.device, non_blocking=True)
 
     def _forward(self, input_ids: Tensor) -> Tensor:
-        with fast_products(self.model.device):
+        with fast_kernels(self.model.device):
             output = self.model(input_ids=input_ids, use_cache=True, **self.cache, **self.options)
         # A model takes its cache back under the name by which it returns it.
         self.cache = {name: value for name, value in output.items() if isinstance(value, Cache)}

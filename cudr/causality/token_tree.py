@@ -18,7 +18,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from transformers import AttentionInterface, PreTrainedConfig, PreTrainedModel
 
-from cudr.causality.cpu_products import fast_products
+from cudr.causality.cpu_kernels import fast_kernels
 
 # Families whose attention is a plain causal softmax. Each is tested against its own forward pass.
 FAMILIES = ("gpt2", "gpt_neox", "llama", "mistral", "qwen2", "qwen3")
@@ -106,7 +106,7 @@ class TokenTree:
         self.mask = mask.repeat_interleave(groups, dim=1)[:, None]  # [P or 1, 1, Q * G, S]
         usual, config._attn_implementation = config._attn_implementation, _ATTENTION
         try:
-            with fast_products(model.device):
+            with fast_kernels(model.device):
                 logits: Tensor = model(
                     input_ids=send(tokens)[None],
                     position_ids=send(positions)[None],

@@ -3,6 +3,7 @@ from collections import Counter
 import pytest
 import torch
 
+from cudr.causality.beam_search import diverse_beam_search
 from cudr.causality.generation import ContinuationGenerator, Decoding, PromptBatch
 from cudr.causality.pronoun_preference import pronoun_preferences
 from cudr.causality.sampling import greedy_or_sampled
@@ -19,6 +20,20 @@ def test_greedy_is_one_beam_whatever_the_models_own_defaults(tiny_model, tiny_to
     )
     assert greedy == beam
     assert all(continuation.text for continuation in greedy)
+
+
+@pytest.mark.parametrize("family", ["gpt2", "llama"])
+def test_packed_weights_change_nothing_and_end_with_their_generator(
+    tiny_model, tiny_tokenizer, family
+):
+    model, batch = tiny_model(family), PromptBatch(range(4), PROMPTS, [None] * 4, 6)
+    results = []
+    for _ in range(2):
+        found = diverse_beam_search(model, PROMPTS, Decoding(), 6)
+        results.append(ContinuationGenerator(model, tiny_tokenizer(), Decoding()).new_tokens(batch))
+        assert results[-1] == [hypotheses[0].tokens for hypotheses in found]
+        model.lm_head.weight.data.neg_()
+    assert results[0] != results[1]
 
 
 @pytest.mark.parametrize("method", ["diverse_beam", "greedy", "sample"])

@@ -1,0 +1,83 @@
+"""Faster CPU kernels, chiefly `cudr.linear`, for a model whose code stays as it is."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
+
+from cudr.linear import linear
+
+_PACKING_BYTES = 2 * 10**9
+_USUAL_ROWS = 256
+_packed: ContextVar["PackedWeights | None"] = ContextVar("packed", default=None)
+
+
+def fast_kernels(device: torch.device) -> AbstractContextManager[Any]:
+    return _Rerouted() if device.type == "cpu" else nullcontext()
+
+
+class PackedWeights:
+    """Copies of weights in oneDNN's own layout, to which it would otherwise convert at each call.
+
+    The copies do not follow later changes of the weights, so they are used only on request.
+    """
+
+    def __init__(self) -> None:
+        self.copies: dict[tuple[Tensor, bool], Tensor] = {}
+        self.room = _PACKING_BYTES if torch.backends.mkldnn.is_available() else 0
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        token = _packed.set(self)
+        try:
+            yield
+        finally:
+            _packed.reset(token)
+
+    def get(self, weight: Tensor, transposed: bool) -> Tensor | None:
+        key = (weight, transposed)
+        if (
+            key not in self.copies
+            and isinstance(weight, nn.Parameter)
+            and weight.nbytes <= self.room
+        ):
+            plain = (weight.T if transposed else weight).contiguous()
+            self.copies[key] = torch.ops.mkldnn._reorder_linear_weight(plain, _USUAL_ROWS)
+            self.room -= weight.nbytes
+        return self.copies.get(key)
+
+
+class _Rerouted(TorchFunctionMode):
+    def __torch_function__(
+        self,
+        func: Callable[..., Any],
+        types: object,
+        args: Sequence[Any] = (),
+        kwargs: Mapping[str, Any] | None = None,
+    ) -> Any:
+        if func is F.linear and not kwargs:
+            return _linear(*args)
+        if func is torch.addmm and not kwargs and args[0].shape == args[2].shape[1:]:  # GPT-2
+            bias, x, weight = args
+            return _linear(x, weight, bias, transposed=True)
+        if func is torch.tanh and not kwargs and args[0].dtype == torch.float32:
+            return args[0].mul(2).sigmoid_().mul_(2).sub_(1)  # MKL's tanh is slow on AMD too
+        return func(*args, **(kwargs or {}))
+
+
+def _linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, transposed: bool = False) -> Any:
+    packed = _packed.get()
+    plain_float = x.dtype == weight.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    if (
+        packed
+        and plain_float
+        and x.numel()
+        and (copy := packed.get(weight, transposed)) is not None
+    ):
+        return torch.ops.mkldnn._linear_pointwise(x, copy, bias, "none", [], "")
+    return linear(x, weight.T if transposed else weight, bias)
