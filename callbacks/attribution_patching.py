@@ -1,7 +1,6 @@
 """Analysis epochs: edge gradients and circuit tests, across all processes."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +11,16 @@ from torch import Tensor
 
 from cudr.circuits.analysis import Ranks, discover, evaluate, with_scores
 from cudr.circuits.engine import Engine, graph_of
-from cudr.circuits.exports import write_tables
+from cudr.circuits.estimates import Estimates
 from cudr.circuits.masks import MaskLearner
 from cudr.circuits.options import Analysis
-from cudr.circuits.plan import Imports, Plan, read_imports
+from cudr.circuits.plan import Imports, read_imports
 from cudr.circuits.results import Results, TaskResult
+from cudr.console import say
 from cudr.errors import InputError
-from cudr.pairs import Task
+from cudr.pairs import Sample, Task
 from cudr.report.publish import publish_analysis
+from cudr.report.summary import print_closing, scalars
 
 
 class AttributionPatching(Callback):
@@ -43,7 +44,7 @@ class AttributionPatching(Callback):
                 raise InputError(
                     "Learned masks are trained: run `lightning fit` with these options."
                 )
-            module.masks = MaskLearner(len(graph), self.settings.masks, self._engine)
+            module.masks = MaskLearner(len(graph), self.settings)
 
     def on_validation_epoch_end(self, trainer: Trainer, module: Any) -> None:
         if trainer.state.fn == "validate":
@@ -64,42 +65,35 @@ class AttributionPatching(Callback):
         if module.masks is not None and batch.step == self.settings.masks.steps - 1:
             self._learned.append(torch.from_numpy(module.masks.edge_scores()))
 
-    def _engine(self, network: Any) -> Engine:
-        chosen = self.settings
-        return Engine(network, chosen.split_qkv, chosen.metric, chosen.ablation, chosen.memory_gb)
-
     def _analyse(self, trainer: Any, module: Any, folder: Path) -> None:
         def add(part: Tensor) -> Tensor:
             total: Tensor = trainer.strategy.reduce(part.to(module.device), reduce_op="sum")
             return total.cpu()
 
         data, ranks = trainer.datamodule, Ranks(trainer.global_rank, trainer.world_size, add)
-        engine = self._engine(module.network)
+        engine = Engine(module.network, self.settings)
         found = self._find(engine, data.discovery, ranks)
-        scores = {task: result.scores for task, result in found.items()}
-        plan = Plan(engine.graph, scores, self.settings, self._imports)
-        tasks = evaluate(engine, data.evaluation, found, plan, ranks)
-        settings = asdict(self.settings) | {"circuits": list(self._imports)}
         description = {
             "model": module.name,
             "revision": module.revision,
             "fine_tuned_steps": 0 if module.masks is not None else trainer.global_step,
-            "dtype": str(module.network.dtype).removeprefix("torch."),
-            "width": module.config.hidden_size,
-            "settings": settings,
             "set_aside": data.set_aside,
             **data.description,
         }
-        self.results = Results(engine.graph, tasks, description)
+        self.results = evaluate(engine, data.evaluation, found, self.settings, self._imports, ranks)
+        self.results.description |= description
         if trainer.is_global_zero:
-            self.results.save(folder)
-            write_tables(self.results, folder)
+            estimates = Estimates(self.results)
             boards = [Path(x.log_dir) for x in trainer.loggers if isinstance(x, TensorBoardLogger)]
-            figures = publish_analysis(self.results, folder, boards, trainer.global_step)
+            summary = publish_analysis(estimates, folder, boards, trainer.global_step)
             for logger in trainer.loggers:
-                logger.log_metrics(figures, trainer.global_step)
+                logger.log_metrics(scalars(summary), trainer.global_step)
+            print_closing(estimates)
+            say(f"Report: {folder / 'report.html'}")
 
-    def _find(self, engine: Engine, samples: Sequence[Any], ranks: Ranks) -> dict[Task, TaskResult]:
+    def _find(
+        self, engine: Engine, samples: Sequence[Sample], ranks: Ranks
+    ) -> dict[Task, TaskResult]:
         if self.settings.method != "learned":
             return discover(engine, samples, self.settings, ranks)
         if len(self._learned) != len(samples):

@@ -7,6 +7,7 @@ from cudr.errors import InputError
 
 # Frameworks of tasks that only serve the analysis of others.
 CONTROL, BIAS = "control", "bias"
+CAUSALITY = "causality"  # the framework of pairs from the implicit-causality design
 
 
 class PromptPair(NamedTuple):

@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 from cudr.errors import InputError
 
 FORMAT_VERSION = 1
+_HIDDEN = (".", "__pycache__")
 
 
 @contextmanager
@@ -77,7 +78,7 @@ def fingerprint(*values: object) -> str:
 def content_fingerprint(path: Path) -> str:
     """A digest of a file, or of the visible files under a folder, wherever it is moved."""
     if path.is_dir():
-        visible = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
+        visible = sorted(entry for entry in path.iterdir() if not entry.name.startswith(_HIDDEN))
         return fingerprint([(entry.name, content_fingerprint(entry)) for entry in visible])
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]

@@ -88,15 +88,16 @@ def read_table(
         return [known.get(column_key(cell), cell.strip()) for cell in cells]
 
     candidates = [
-        (line, delimiter, names(cells))
+        (line, delimiter, cells)
         for delimiter in _DELIMITERS
         for line, cells in islice(_records(path, text, delimiter, strict=False), _MAX_TITLE_ROWS)
     ]
     if not candidates:
         raise InputError(f"{path} is empty.")
-    header_line, delimiter, header = min(
-        candidates, key=lambda row: (len(set(required) - set(row[2])), row[0], -len(row[2]))
+    header_line, delimiter, typed_header = min(
+        candidates, key=lambda row: (len({*required} - {*names(row[2])}), row[0], -len(row[2]))
     )
+    header = names(typed_header)
     columns = [name for name in header if name]
     where = f"{path}, line {header_line}"
     if missing := [name for name in required if name not in columns]:
@@ -114,7 +115,7 @@ def read_table(
                 f"{path}, line {line}: {len(cells)} cells under {len(header)} columns. "
                 f"A cell that holds {delimiter!r} needs quotation marks around it."
             )
-        if cells[: len(header)] and names(cells) != header:  # joined files repeat their header
+        if cells != typed_header:  # joined files repeat their header
             pairs = zip(header, cells, strict=False)
             rows.append({name: _unescape(cell) for name, cell in pairs if name})
             lines.append(line)

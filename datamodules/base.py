@@ -34,7 +34,7 @@ class MinimalPairsDataModule(LightningDataModule):
     def groups(self) -> list[str]:
         return list(self.monitored | self.tested)
 
-    def load(self, tokenizer: PairTokenizer, stage: str) -> None:
+    def load(self, tokenizer: PairTokenizer) -> None:
         raise NotImplementedError
 
     def fine_tuning_loader(self) -> DataLoader[PairBatch]:
@@ -47,7 +47,7 @@ class MinimalPairsDataModule(LightningDataModule):
         """Read and check all input, which needs the model's tokenizer but not its weights."""
         if not self._stage:
             require_supported(module.config)
-            self.load(PairTokenizer(module.tokenizer, module.config), stage)
+            self.load(PairTokenizer(module.tokenizer, module.config))
         self._stage = stage
 
     def setup(self, stage: str) -> None:

@@ -94,7 +94,7 @@ class CudrDataModule(MinimalPairsDataModule):
         self.steps_per_epoch, self.train_frameworks = steps_per_epoch, train_frameworks
         self.real_share, self.template, self.seed = real_share, template, seed
 
-    def load(self, tokenizer: PairTokenizer, stage: str) -> None:
+    def load(self, tokenizer: PairTokenizer) -> None:
         prompt_format = PromptFormat.of(tokenizer.config)
         prompt_format = replace(prompt_format, template=self.template or prompt_format.template)
         self.encode = CudrEncoder(tokenizer, prompt_format)

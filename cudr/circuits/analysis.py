@@ -1,6 +1,7 @@
 """Discovery and evaluation over many samples, on one process or shared between several."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +11,9 @@ from torch import Tensor
 from cudr.circuits.engine import Engine
 from cudr.circuits.graph import Edges, Floats
 from cudr.circuits.options import Analysis
-from cudr.circuits.plan import Plan
-from cudr.circuits.results import TaskResult
-from cudr.circuits.selection import ranking
+from cudr.circuits.plan import Imports, Plan
+from cudr.circuits.results import Results, TaskResult
+from cudr.circuits.selection import top
 from cudr.console import track
 from cudr.errors import InputError
 from cudr.pairs import CONTROL, Sample, Task, TokenPair
@@ -59,7 +60,7 @@ def discover(
     totals = ranks.total(parts)
     scores, positions, checks = totals[::3], totals[1::3], totals[2::3]
     if settings.method == "exact":
-        best = [ranking(found)[: settings.candidates] for found in scores]
+        best = [top(found, settings.candidates) for found in scores]
         work = zip(ranks.shares(samples, "Patching edges exactly"), best, strict=True)
         effects = [exact_effects(engine, s.pairs, edges, share) for (s, share), edges in work]
         for found, edges, exact in zip(scores, best, ranks.total(effects), strict=True):
@@ -96,10 +97,12 @@ def evaluate(
     engine: Engine,
     samples: Sequence[Sample],
     found: Mapping[Task, TaskResult],
-    plan: Plan,
+    settings: Analysis,
+    imports: Imports,
     ranks: Ranks = ALONE,
-) -> list[TaskResult]:
+) -> Results:
     """Add to each task's result what its circuits do on the evaluation samples."""
+    plan = Plan(engine.graph, {task: r.scores for task, r in found.items()}, settings, imports)
     results = {s.task: found.get(s.task) or TaskResult(s.task) for s in samples}
     outcomes, used = [], []
     for sample, share in ranks.shares(samples, "Testing circuits"):
@@ -119,7 +122,13 @@ def evaluate(
         result.texts = [text for index in mine for text in samples[index].texts]
         result.outcomes = np.concatenate([totals[index] for index in mine], 1)
         result.edges_used = np.mean([used[index] for index in mine], axis=0)
-    return list(results.values())
+    weights = engine.transformer.unembed.weight
+    description = {
+        "dtype": str(weights.dtype).removeprefix("torch."),
+        "width": weights.shape[1],
+        "settings": asdict(settings) | {"circuits": list(imports)},
+    }
+    return Results(engine.graph, list(results.values()), description)
 
 
 def _check(engine: Engine, sample: Sample, settings: Analysis, owner: bool) -> Tensor:
@@ -130,5 +139,5 @@ def _check(engine: Engine, sample: Sample, settings: Analysis, owner: bool) -> T
         return torch.zeros(2, count)
     pairs = sample.pairs[:_CHECKED_PAIRS]
     scores = engine.attribute(pairs, settings.points).edges
-    best = ranking(scores.numpy())[:count]
+    best = top(scores.numpy(), count)
     return torch.stack([scores[best], exact_effects(engine, pairs, best)])

@@ -12,7 +12,7 @@ from cudr.circuits.ablations import NO_MEANS, Means, position_means
 from cudr.circuits.attribution import Attribution, attribute, gradients_allowed
 from cudr.circuits.families import describe
 from cudr.circuits.graph import Edges, Graph
-from cudr.circuits.options import PROTOCOLS, Ablation, Metric, Protocol
+from cudr.circuits.options import PROTOCOLS, Analysis, Protocol
 from cudr.circuits.packed import final_states
 from cudr.circuits.runs import Runs
 from cudr.circuits.tails import COUNTERFACTUAL, SIDES, cut
@@ -29,21 +29,15 @@ class Engine:
     """
 
     @gradients_allowed()
-    def __init__(
-        self,
-        model: Any,
-        split_qkv: bool = True,
-        metric: Metric = "logit_diff",
-        ablation: Ablation = "per_example",
-        memory_gb: float | None = None,
-    ) -> None:
+    def __init__(self, model: Any, settings: Analysis | None = None) -> None:
+        settings = settings or Analysis()
         self.transformer = describe(model)
         require_same_logits(model)
-        self.metric, self.ablation = metric, ablation
-        self.footprint = memory.Footprint.of(model.config, model.dtype, metric != "logit_diff")
-        self.graph = graph_of(model.config, split_qkv)
-        device = self.transformer.device
-        self.budget = memory_gb * 1e9 if memory_gb else memory.default_budget(device)
+        self.metric, self.ablation = settings.metric, settings.ablation
+        self.footprint = memory.Footprint.of(model.config, model.dtype, self.metric != "logit_diff")
+        self.graph = graph_of(model.config, settings.split_qkv)
+        default = memory.default_budget(self.transformer.device)
+        self.budget = settings.memory_gb * 1e9 if settings.memory_gb else default
         self._last: Runs | None = None
 
     @gradients_allowed()
@@ -102,9 +96,12 @@ class Engine:
     def runs(self, pairs: Sequence[TokenPair], means: Means = NO_MEANS) -> Runs:
         """One chunk. The last one is kept, so that more work on its pairs shares its prefix."""
         if self._last is None or self._last.pairs != list(pairs) or self._last.means is not means:
-            self._last = None
+            self.forget()
             self._last = Runs(self.transformer, list(pairs), self.metric, self.ablation, means)
         return self._last
+
+    def forget(self) -> None:
+        self._last = None
 
     def means(self, pairs: Sequence[TokenPair]) -> Means:
         if self.ablation != "mean":

@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 
 from cudr.circuits.accuracy import MEASURES, pair_measures
 from cudr.circuits.graph import Floats
-from cudr.circuits.options import MIB_SHARES, edges_in
+from cudr.circuits.options import MIB_SHARES, Protocol, edges_in
 from cudr.circuits.plan import SIGNED
 from cudr.circuits.results import OWN, Results, TaskResult, Trial
 
@@ -65,7 +65,7 @@ def at_chance(results: Sequence[TaskResult]) -> bool:
 class Estimates:
     def __init__(self, results: Results) -> None:
         self.results = results
-        self.floor = _FLOORS[results.description["settings"]["metric"]]
+        self.floor = _FLOORS[results.settings["metric"]]
         self.at_chance = {name: at_chance(results.of(name)) for name in results.frameworks}
         self._defined: dict[tuple[str, str, Measure], bool] = {}
 
@@ -85,6 +85,12 @@ class Estimates:
         error = margin(np.concatenate(influences) / len(ratios), np.concatenate(clusters))
         spread = np.mean(by_repeat, axis=0).std(ddof=1) if len(by_repeat[0]) > 1 else np.nan
         return Estimate(float(np.mean(ratios)), error, float(spread), len(ratios))
+
+    def headline(self, protocol: Protocol, *frameworks: str) -> Measure:
+        """Each protocol's customary ratio. Recovery still exists where faithfulness does not."""
+        usable = self.results.settings["metric"] != "kl"
+        usable &= not any(self.at_chance[framework] for framework in frameworks)
+        return "faithfulness" if protocol == "patch_in" and usable else "recovery"
 
     def mib(self, result: TaskResult) -> tuple[float, float]:
         """CPR, the area under recovery, and CMD, the area of its distance from 1."""

@@ -8,10 +8,22 @@ from pathlib import Path
 import numpy as np
 
 from cudr.circuits.graph import Edges, Floats, Graph
-from cudr.circuits.selection import ranking
+from cudr.circuits.results import Results, TaskResult
+from cudr.circuits.selection import ranking, top
 from cudr.errors import InputError
 from cudr.storage import write_text
 from cudr.tables import read_table, read_text, write_table
+
+
+def export_circuit(path: Path, results: Results, result: TaskResult, size: int) -> None:
+    """In the format that the file's ending asks for."""
+    scores = result.mean_scores
+    if path.suffix.lower() == ".json":
+        write_mib(path, results.graph, scores, top(scores, size), results.description["width"])
+    elif path.suffix.lower() == ".csv":
+        write_edges(path, results.graph, scores, top(scores, size))
+    else:
+        raise InputError(f"{path} must end in .json (MIB) or .csv (auto-circuit's edge names).")
 
 
 def write_edges(path: Path, graph: Graph, scores: Floats, edges: Edges) -> None:

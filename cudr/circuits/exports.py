@@ -10,32 +10,37 @@ import numpy as np
 from cudr.circuits.estimates import Estimates, Measure, cluster_count
 from cudr.circuits.exchange import write_edges
 from cudr.circuits.results import Results
-from cudr.circuits.selection import LEAF_EDGES, ranking
+from cudr.circuits.selection import LEAF_EDGES, ranking, top
 from cudr.storage import file_name, remove, replacing
 from cudr.tables import write_table
 
 
-def write_tables(results: Results, folder: Path) -> None:
+def write_tables(estimates: Estimates, folder: Path) -> None:
+    results = estimates.results
     graph, scored = results.graph, [result for result in results.tasks if result.scores.size]
     with replacing(folder / "circuits") as scratch:
         for result in scored:
             scores = result.mean_scores
             path = scratch / f"{file_name(result.task.name)}.csv"
-            write_edges(path, graph, scores, ranking(scores)[:LEAF_EDGES])
+            write_edges(path, graph, scores, top(scores, LEAF_EDGES))
     remove(folder / "edges.csv")
-    if len(subjects := [r for name in results.frameworks for r in results.of(name)]) == 1:
+    if len(subjects := results.subjects) == 1:
         scores = subjects[0].mean_scores
         write_edges(folder / "edges.csv", graph, scores, ranking(scores))
-    tables = {"faithfulness": faithfulness_rows, "nodes": _node_rows, "positions": _position_rows}
-    for name, make_rows in tables.items():
+    tables = {
+        "faithfulness": faithfulness_rows(estimates),
+        "nodes": _node_rows(results),
+        "positions": _position_rows(results),
+    }
+    for name, found in tables.items():
         remove(folder / f"{name}.csv")
-        if rows := list(make_rows(results)):
+        if rows := list(found):
             write_table(folder / f"{name}.csv", list(rows[0]), rows)
 
 
-def faithfulness_rows(results: Results) -> Iterator[dict[str, Any]]:
+def faithfulness_rows(estimates: Estimates) -> Iterator[dict[str, Any]]:
     """One row for each task and trial, over the pairs of all repeats. A missing ratio is None."""
-    estimates, settings = Estimates(results), results.description["settings"]
+    results, settings = estimates.results, estimates.results.settings
     for result in results.tasks:
         counts = {"pairs": len(result.clusters), "clusters": cluster_count([result])}
         means = result.outcomes.mean(1, dtype=float)

@@ -8,7 +8,6 @@
 
 import math
 import random
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +16,7 @@ from torch import Tensor, nn
 
 from cudr.circuits.engine import Engine
 from cudr.circuits.graph import Edges, Floats
-from cudr.circuits.options import MaskSettings
+from cudr.circuits.options import Analysis
 from cudr.circuits.runs import Runs
 from cudr.circuits.tails import ORIGINAL
 from cudr.circuits.wiring import Wiring
@@ -35,20 +34,19 @@ class MaskStep(NamedTuple):
 class MaskLearner(nn.Module):
     """Learns one sample's masks after another in a single parameter."""
 
-    def __init__(self, edges: int, settings: MaskSettings, engine: Callable[[Any], Engine]) -> None:
+    def __init__(self, edges: int, analysis: Analysis, engine: Engine | None = None) -> None:
         super().__init__()
-        self.settings, self._build_engine = settings, engine
-        self.scores = nn.Parameter(torch.zeros(min(edges, settings.candidates)))
-        self._optimizer = torch.optim.Adam([self.scores], settings.learning_rate, eps=1e-12)
+        self.analysis, self.settings, self._engine = analysis, analysis.masks, engine
+        self.scores = nn.Parameter(torch.zeros(min(edges, self.settings.candidates)))
+        self._optimizer = torch.optim.Adam([self.scores], self.settings.learning_rate, eps=1e-12)
         self._lesson: _Lesson | None = None
-        self._engine: Engine | None = None
 
     def optimizer(self) -> torch.optim.Optimizer:
         return self._optimizer
 
     def forward(self, model: Any, at: MaskStep) -> Tensor:
         if at.step == 0 or self._lesson is None:
-            self._engine = self._engine or self._build_engine(model)
+            self._engine = self._engine or Engine(model, self.analysis)
             self._lesson = None
             self._lesson = _Lesson(self._engine, at.sample, self.settings.batch_size, self.scores)
             self._optimizer.state.clear()
@@ -125,11 +123,11 @@ class _Lesson:
         return runs
 
 
-def learn_masks(engine: Engine, sample: Sample, settings: MaskSettings) -> Floats:
+def learn_masks(engine: Engine, sample: Sample, analysis: Analysis) -> Floats:
     """The same steps as under `lightning fit`, without a Trainer."""
-    learner = MaskLearner(len(engine.graph), settings, lambda _: engine)
+    learner = MaskLearner(len(engine.graph), analysis, engine)
     learner.to(engine.transformer.device)
-    for step in range(settings.steps):
+    for step in range(analysis.masks.steps):
         learner.optimizer().zero_grad()
         learner(None, MaskStep(sample, step, step)).backward(inputs=[learner.scores])
         learner.optimizer().step()

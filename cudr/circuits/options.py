@@ -84,6 +84,8 @@ class Analysis:
     every_n_epochs: int = 1
 
     def __post_init__(self) -> None:
+        if isinstance(self.masks, dict):
+            self.masks = MaskSettings(**self.masks)
         choices = {"method": Method, "gradient_on": Run, "metric": Metric, "ablation": Ablation}
         for name, kind in choices.items():
             if getattr(self, name) not in get_args(kind):

@@ -11,6 +11,7 @@ from safetensors.numpy import load_file, save
 
 from cudr.circuits.graph import Graph
 from cudr.circuits.options import Protocol
+from cudr.discourse.relations import find_relation
 from cudr.errors import InputError
 from cudr.pairs import BIAS, CONTROL, Task
 from cudr.storage import content_fingerprint, read_document, replacing, write_document
@@ -71,8 +72,30 @@ class Results:
         names = dict.fromkeys(result.task.framework for result in self.tasks)
         return [name for name in names if name not in (CONTROL, BIAS)]
 
+    @property
+    def subjects(self) -> list[TaskResult]:
+        return [result for name in self.frameworks for result in self.of(name)]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        settings: dict[str, Any] = self.description["settings"]
+        return settings
+
+    @property
+    def sizes(self) -> list[int]:
+        """The sizes at which every curve was tested."""
+        trials = self.subjects[0].trials
+        return sorted(t.edges for t in trials if t[:2] == (OWN, "patch_in"))
+
     def of(self, framework: str) -> list[TaskResult]:
         return [result for result in self.tasks if result.task.framework == framework]
+
+    def find(self, task: str | None) -> TaskResult:
+        """The task that a user names, or the only one."""
+        scored = {result.task.name: result for result in self.tasks if result.scores.size}
+        if task is None and len(self.subjects) > 1:
+            raise InputError(f"The run has several tasks. Choose one: {', '.join(scored)}.")
+        return scored[find_relation(task or self.subjects[0].task.name, "task", scored)]
 
     def save(self, folder: Path) -> None:
         """The description goes last and holds the tensors' digest, so a torn pair is never read."""

@@ -16,6 +16,15 @@ def ranking(scores: Floats, signed: bool = False) -> Edges:
     return np.argsort(-scores if signed else -np.abs(scores), kind="stable")
 
 
+def top(scores: Floats, size: int) -> Edges:
+    """The start of `ranking`, without sorting the rest."""
+    if not 0 < size < len(scores):
+        return ranking(scores)[:size]
+    strength = np.abs(scores)
+    contenders = np.flatnonzero(strength >= np.partition(strength, -size)[-size])
+    return contenders[ranking(scores[contenders])[:size]]
+
+
 def overlap(first: Edges, second: Edges) -> int:
     return len(np.intersect1d(first, second))
 
@@ -40,7 +49,7 @@ def hierarchy(scores: Mapping[Task, Floats]) -> dict[str, Edges]:
     for task in scores:
         for level, name in ancestors(task.sense).items():
             members.setdefault((level, name), []).append(task)
-    leaves = {task: ranking(values)[:LEAF_EDGES] for task, values in scores.items()}
+    leaves = {task: top(values, LEAF_EDGES) for task, values in scores.items()}
     parents = {}
     for (level, name), tasks in members.items():
         same_as_l1 = tasks == members["L1", ancestors(tasks[0].sense)["L1"]]

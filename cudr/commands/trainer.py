@@ -34,12 +34,11 @@ _NOISE = (
 
 
 class CudrCLI(LightningCLI):
-    def __init__(self, args: list[str], held: ExitStack, run: bool = True) -> None:
-        self.held = held
+    def __init__(self, args: list[str], held: ExitStack, check_only: bool = False) -> None:
+        self.held, self.check_only = held, check_only
         super().__init__(
             DiscourseModule,
             args=args,
-            run=run,
             seed_everything_default=0,
             trainer_defaults={"num_sanity_val_steps": 0, "enable_model_summary": False},
             save_config_kwargs={"overwrite": True},
@@ -92,6 +91,10 @@ class CudrCLI(LightningCLI):
         if isinstance(self.datamodule, MinimalPairsDataModule):
             self.datamodule.prepare_for(self.model, str(self.subcommand))
 
+    def _run_subcommand(self, subcommand: str) -> None:
+        if not self.check_only:
+            super()._run_subcommand(subcommand)
+
     def after_fit(self) -> None:
         if self.fine_tunes:
             self.trainer.test(self.model, datamodule=self.datamodule, verbose=False)
@@ -102,14 +105,14 @@ class CudrCLI(LightningCLI):
         return {name: skipped[name] for name in ("fit", "validate")}
 
 
-def run(args: list[str]) -> None:
+def run(args: list[str], check_only: bool = False) -> None:
     transformers.logging.disable_progress_bar()
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
     with warnings.catch_warnings(), ExitStack() as held:
         for message in _NOISE:
             warnings.filterwarnings("ignore", message)
-        CudrCLI(with_config_paths(args), held)
+        CudrCLI(with_config_paths(args), held, check_only)
 
 
 def with_config_paths(args: list[str]) -> list[str]:

@@ -1,0 +1,48 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+OUT ?= runs/quickstart
+
+.PHONY: quickstart test install pipelines lint benchmark gpu
+
+quickstart: install
+	$(BIN)/cudr study quickstart --out "$(OUT)"
+
+test: pipelines
+	$(BIN)/pytest
+
+install: $(VENV)/.installed
+
+$(VENV)/.installed: setup.cfg pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+# spaCy's German and English pipelines, for the implicit-causality studies.
+pipelines: install
+	sh scripts/install-pipelines.sh $(BIN)/python
+
+# mypy and import-linter cannot follow package_dir in an editable install, so they get a real one.
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf build
+	$(BIN)/python -m pip install --quiet --no-deps --target build/installed .
+	test "$$(find build/installed -name '*.py' | wc -l)" = \
+	     "$$(find cudr callbacks configs datamodules lightning_modules -name '*.py' | wc -l)"
+	cd build/installed && ../../$(BIN)/mypy --config-file ../../setup.cfg --cache-dir ../../.mypy_cache cudr
+	cd build/installed && ../../$(BIN)/lint-imports --config ../../setup.cfg --no-cache
+
+.venv-peers/.installed: benchmarks/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --requirement $<
+	touch $@
+
+benchmark: install .venv-peers/.installed
+	$(BIN)/python benchmarks/patching.py --peer-python .venv-peers/bin/python --study
+	$(BIN)/python benchmarks/beam_search.py --peer-python .venv-peers/bin/python
+	$(BIN)/python benchmarks/fine_tuning.py
+
+gpu: install
+	$(BIN)/python benchmarks/gpu.py
+	$(BIN)/pytest tests/circuits/test_gpu.py

@@ -1,0 +1,2 @@
+like: circuits
+models: [openai-community/gpt2]

@@ -1,0 +1,31 @@
+title: Discursive circuits across frameworks
+models: [openai-community/gpt2-medium]
+stages:
+  corpus:
+    run: corpus build $corpora
+    options: {out: $here/corpus.jsonl}
+  nsp:
+    run: fit --config nsp
+    options: {model.name: $model, trainer.enable_checkpointing: false}
+  finetune:
+    run: fit --config finetune
+    options:
+      model.name: $nsp/model
+      data.extra_path: $corpus/corpus.jsonl
+      trainer.enable_checkpointing: false
+  discover:
+    run: validate --config discover
+    options:
+      model.name: $finetune/model
+      data.extra_path: $corpus/corpus.jsonl
+      data.controls: [ioi, antonymy, synonymy, negation, coreference, modality]
+      data.bias_probe: true
+      analysis.hierarchy: true
+      analysis.transfer: source
+  masks:
+    run: fit --config masks
+    options:
+      model.name: $finetune/model
+      data.extra_path: $corpus/corpus.jsonl
+      analysis.hierarchy: true
+      analysis.transfer: source
