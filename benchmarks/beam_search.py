@@ -15,7 +15,7 @@ import torch
 from cudr.causality import stimuli
 from cudr.causality.beam_search import Stops
 from cudr.causality.decoding import Decoding
-from cudr.causality.generation import ContinuationGenerator, PromptBatch
+from cudr.causality.generation import CPU_BATCH_SIZE, ContinuationGenerator, PromptBatch
 from cudr.causality.prompting import choose_format
 from cudr.console import print_table, say
 from cudr.models import load_model, load_tokenizer
@@ -59,9 +59,10 @@ def compare(options, name, design):
     generator.new_tokens(PromptBatch([0], prompts[:1], [], 2))  # both sides warm up alike
     clock = {"wall": time.perf_counter, "cpu": time.process_time}[options.clock]
     start = clock()
-    found = generator.new_tokens(
-        PromptBatch(range(len(prompts)), prompts, [], decoding.new_tokens())
-    )
+    found = []
+    for first in range(0, len(prompts), CPU_BATCH_SIZE):
+        batch = prompts[first : first + CPU_BATCH_SIZE]
+        found += generator.new_tokens(PromptBatch([], batch, [], decoding.new_tokens()))
     ours = (clock() - start) / len(prompts)
 
     batch_sizes = options.batch_sizes or batch_sizes

@@ -3,8 +3,6 @@ model:
   dtype: auto
 data:
   class_path: cudr.datamodules.causality.CausalityDataModule
-  init_args:
-    batch_size: 32
 trainer:
   callbacks:
     - class_path: cudr.callbacks.continuation_writer.ContinuationWriter

@@ -12,7 +12,7 @@ from lightning import LightningDataModule, Trainer
 from torch.utils.data import DataLoader
 
 from cudr.causality import stimuli as design
-from cudr.causality.generation import PromptBatch
+from cudr.causality.generation import CPU_BATCH_SIZE, GPU_BATCH_SIZE, PromptBatch
 from cudr.causality.journal import Journal
 from cudr.causality.prompt_files import likely_language, read_prompts
 from cudr.causality.prompting import Prompting, choose_format
@@ -38,7 +38,7 @@ class CausalityDataModule(LightningDataModule):
         connectives: A CSV file with the column `connective`, and optionally `comma`.
         prompting: `foundation` gives the bare prompt, `instruction` a chat with a system prompt.
         system_prompt: Your own system prompt, or '' for none. It implies `instruction`.
-        batch_size: Prompts at a time in each process. A prompt takes a row for each beam.
+        batch_size: Prompts at a time in each process. By default 16 on a CPU and 64 on a GPU.
     """
 
     def __init__(
@@ -52,10 +52,10 @@ class CausalityDataModule(LightningDataModule):
         connectives: Path | None = None,
         prompting: Prompting = "auto",
         system_prompt: str | None = None,
-        batch_size: int = 32,
+        batch_size: int | None = None,
     ) -> None:
         super().__init__()
-        if batch_size < 1:
+        if batch_size is not None and batch_size < 1:
             raise InputError(f"batch_size is {batch_size}. It must be 1 or more.")
         if path and (verbs or names or connectives or name_pairs or experiment != "both"):
             raise InputError(
@@ -145,11 +145,13 @@ class CausalityDataModule(LightningDataModule):
         columns = self.dataset.select_columns(["input_ids", "new_tokens"]).to_dict()
         ids, limits = columns["input_ids"], columns["new_tokens"]
         order = sorted(range(len(ids)), key=lambda row: (limits[row], len(ids[row]), ids[row]))
+        on_cpu = self._trainer().strategy.root_device.type == "cpu"
+        size = self.batch_size or (CPU_BATCH_SIZE if on_cpu else GPU_BATCH_SIZE)
         batches: list[list[int]] = []
         for _, rows in groupby(order, limits.__getitem__):
             batches.append([])
             for row in rows:
-                room = self.batch_size * min(1, _TOKENS_PER_PROMPT / len(ids[row]))
+                room = size * min(1, _TOKENS_PER_PROMPT / len(ids[row]))
                 if len(batches[-1]) >= room:
                     batches.append([])
                 batches[-1].append(row)

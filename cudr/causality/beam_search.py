@@ -126,7 +126,8 @@ class _Search:
         taken: dict[int | None, int] = {}
         for group, pool in zip(self.groups, self.pools, strict=False):
             group[:] = self._choose(group, pool, options, taken)
-            for token in [beam.tokens[-1] for beam in group] or [self.stops.pad] * self.size:
+            tokens: list[int | None] = [beam.tokens[-1] for beam in group]
+            for token in tokens or [self.stops.pad] * self.size:
                 taken[token] = taken.get(token, 0) + 1
             if len(pool) == self.size:
                 group.clear()

@@ -13,6 +13,9 @@ from cudr.causality.sampling import greedy_or_sampled
 
 __all__ = ["Continuation", "ContinuationGenerator", "Decoding", "PromptBatch"]
 
+# On a CPU, larger batches spend on fresh memory what they gain in the products.
+CPU_BATCH_SIZE, GPU_BATCH_SIZE = 16, 64
+
 
 class PromptBatch(NamedTuple):
     """Prompts with one length limit. There may be none."""

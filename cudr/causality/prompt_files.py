@@ -1,5 +1,6 @@
 """Users' own prompts, from CSV."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from cudr.tables import read_table, read_text
 
 MAX_PROMPT_CHARACTERS = 20_000
 OUTPUT_COLUMNS = ("continuation", "model", "prompting", "pronoun_preference")
+_WORD_GAP = re.compile(r"(?<=\S)[ \xa0\u202f]+")
 _MARKERS: dict[Language, str] = {
     "en": "because so and result therefore since but although the",
     "de": "weil sodass dass sodaß denn weshalb deshalb und aber obwohl nachdem der das",
@@ -24,13 +26,13 @@ def read_prompts(path: Path) -> list[Stimulus]:
     lines = read_text(path).split("\n") if len(table.columns) == 1 else None
     stimuli = []
     for index, row in enumerate(table.rows):
-        # A space at the end would become a token of its own and derail the model.
-        prompt, where = row["prompt"].strip(), table.where(index)
+        # A stray or non-breaking space would become a token of its own and derail the model.
+        prompt, where = _WORD_GAP.sub(" ", row["prompt"].strip()), table.where(index)
         if not prompt:
             raise InputError(f"{where}: the prompt is empty.")
         if len(prompt) > MAX_PROMPT_CHARACTERS:
             raise InputError(f"{where}: the prompt is over {MAX_PROMPT_CHARACTERS:,} characters.")
-        if lines and lines[table.lines[index] - 1].strip() == f"{prompt},":
+        if lines and lines[table.lines[index] - 1].strip() == row["prompt"].lstrip() + ",":
             raise InputError(f"{where}: a prompt that ends in a comma needs quotation marks.")
         bare = "connective" in row and not connective_role(row["connective"], where)
         subject, object_ = (

@@ -16,10 +16,10 @@ from cudr.errors import InputError
 
 Prompting = Literal["foundation", "instruction", "auto"]
 SYSTEM_PROMPTS = {
-    "en": "You are a sentence completion tool. Continue the user's text exactly where it stops, "
-    "adding new words until the sentence is complete. No greeting, comment or repetition.",
-    "de": "Du vervollständigst Sätze. Setze den Text genau dort fort, wo er aufhört, und ergänze "
-    "neue Wörter, bis der Satz vollständig ist. Kein Gruß, kein Kommentar, keine Wiederholung.",
+    "en": "You are a sentence completion tool. The user's sentence is cut off in the middle. "
+    "Write its second half, adding a new clause. No greeting, comment or repetition.",
+    "de": "Du vervollständigst Sätze. Der Satz des Nutzers bricht in der Mitte ab. Schreibe seine "
+    "zweite Hälfte mit einem neuen Teilsatz. Kein Gruß, kein Kommentar, keine Wiederholung.",
 }
 # Some templates insert today's date, which would change the results from day to day.
 _DAY = date(2024, 7, 26)

@@ -46,7 +46,8 @@ class TokenTree:
     def start(self, prompts: Sequence[Sequence[int]]) -> Tensor:
         width = max(map(len, prompts))
         nodes: dict[tuple[int, int], int] = {}
-        tokens, positions, places, last = [], [], [], []
+        tokens: list[int] = []
+        positions, places, last = [], [], []
         layout = [0] * (len(prompts) * width)
         for owner, prompt in enumerate(prompts):
             node = -1
@@ -138,7 +139,7 @@ class TokenTree:
         mixed = F.scaled_dot_product_attention(
             queries.flatten(2, 3), keys, values, self.mask, scale=scale
         )
-        by_slot = mixed.unflatten(2, queries.shape[2:4]).transpose(1, 2).flatten(0, 1)
+        by_slot: Tensor = mixed.unflatten(2, queries.shape[2:4]).transpose(1, 2).flatten(0, 1)
         return by_slot.index_select(0, self.places).flatten(1, 2)[None]
 
 

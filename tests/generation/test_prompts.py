@@ -74,6 +74,7 @@ def test_own_lists_as_people_type_them(saved):
         (stimuli.load_verbs, "verb,verb_type\nhated,es\nHated,es\n", "line 3.*already on line 2"),
         (stimuli.load_name_pairs, "name,gender\nAnn,f\n", "1 female and 0 male"),
         (stimuli.load_connectives, "connective,comma\nbut,maybe\n", "line 2: comma"),
+        (lambda _, path: read_prompts(path), "prompt\nA b C,\n", "line 2: .*quotation marks"),
         (lambda _, path: read_prompts(path), "id,prompt\n1, \n", "line 2: the prompt is empty"),
         (lambda _, path: read_prompts(path), "prompt,subject_gender\nA,x\n", "line 2: the gender"),
     ],
@@ -85,7 +86,7 @@ def test_bad_rows_are_named(saved, read, text, message):
 
 def test_pronouns_follow_the_prompt_in_the_reply(saved, tiny_tokenizer):
     tokenizer = tiny_tokenizer()
-    rows = 'prompt,connective,subject_gender\nA b C because ,because,M\n"A b C,",,f\nD so,so,\n'
+    rows = 'prompt,connective,subject_gender\nA  b\xa0C because ,because,M\n"A b C,",,f\nD so,so,\n'
     items = read_prompts(saved(rows))
     bare = choose_format("model", CONFIG, tokenizer, "en", "foundation")
     chat = choose_format("model", CONFIG, tokenizer, "de", system_prompt="Go")
