@@ -53,4 +53,5 @@ class StepSampler(ExactSampler):
         super().__init__(steps, rank=0, world_size=1)
 
     def __iter__(self) -> Iterator[int]:
-        return iter(range(self.epoch * len(self), (self.epoch + 1) * len(self)))
+        # Lazily, since a resumed run makes its iterator before it sets the epoch.
+        yield from range(self.epoch * len(self), (self.epoch + 1) * len(self))

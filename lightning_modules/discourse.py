@@ -139,10 +139,8 @@ class DiscourseModule(LightningModule):
     on_test_epoch_end = on_validation_epoch_end
 
     def transfer_batch_to_device(self, batch: Any, device: torch.device, index: int) -> Any:
-        """Pairs are lists of token numbers, which the forward pass packs on the device itself."""
-        if isinstance(batch, PairBatch | MaskStep):
-            return batch
-        return super().transfer_batch_to_device(batch, device, index)
+        """Batches are lists of token numbers, which each step packs on the device itself."""
+        return batch
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:

@@ -29,6 +29,7 @@ _NOISE = (
     ".*is smaller than the logging interval",
     ".*it is recommended to use `Trainer\\(devices=1",
     ".*LeafSpec",
+    "(?s).*(JsonargparseDeprecationWarning|will be removed in v5)",
     "You have overridden `transfer_batch_to_device`",
 )
 
@@ -50,6 +51,14 @@ class CudrCLI(LightningCLI):
         parser.add_argument("--out", type=str, required=True, help="The run's folder.")
         parser.add_argument("--analysis", type=Analysis | None, default=None)
         parser.link_arguments("out", "trainer.default_root_dir")
+
+    def instantiate_classes(self) -> None:
+        try:
+            super().instantiate_classes()
+        except ValueError as error:  # jsonargparse wraps what an option's class raises
+            if isinstance(error.__cause__, InputError):
+                raise error.__cause__ from None
+            raise
 
     def instantiate_trainer(self, **overrides: Any) -> Trainer:
         """Add the callbacks here, where a later config's own list cannot replace them."""

@@ -1,0 +1,130 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from cudr.cli import main
+from cudr.configs.packaged import STUDIES, packaged
+from cudr.study_plan import Overrides, read_study
+
+SMALL = [
+    *("nsp.data.steps_per_epoch=1", "finetune.data.steps_per_epoch=1"),
+    *(
+        "nsp.data.accuracy_pairs=4",
+        "finetune.data.accuracy_pairs=4",
+        "finetune.trainer.max_epochs=1",
+    ),
+    *("discover.data.relations=[Reason]", "discover.data.repeats=1", "discover.analysis.sizes=[5]"),
+]
+
+
+@pytest.fixture
+def ran(monkeypatch):
+    """The stages that are run, each in this process, which saves its start-up."""
+    names = []
+
+    def run_here(stage):
+        names.append(stage.name)
+        main(stage.arguments())
+
+    monkeypatch.setattr("cudr.study._run", run_here)
+    return names
+
+
+def test_a_second_run_redoes_only_what_a_change_touches(ran, tiny_folder, tmp_path):
+    model, out = shutil.copytree(tiny_folder, tmp_path / "model"), tmp_path / "study"
+
+    def stages_run(*settings):
+        ran.clear()
+        main(
+            [
+                "study",
+                "quickstart",
+                "--model",
+                str(model),
+                "--out",
+                str(out),
+                "--set",
+                *SMALL,
+                *settings,
+            ]
+        )
+        return ran
+
+    assert stages_run() == ["nsp", "finetune", "discover"]
+    summary = json.loads((out / "summary.json").read_text())
+    assert 0 < summary["accuracy_original"] < 1
+    assert summary["training"].keys() == {"nsp", "finetune"}
+    assert "at chance" in (out / "report.html").read_text()
+    out = out.rename(tmp_path / "moved")
+    assert stages_run() == []
+    (out / "discover/faithfulness.csv").write_text("damaged")
+    assert stages_run() == ["discover"]
+    assert stages_run("finetune.model.learning_rate=0.01") == ["finetune", "discover"]
+    config = json.loads((model / "config.json").read_text())
+    (model / "config.json").write_text(json.dumps(config | {"layer_norm_epsilon": 0.1}))
+    assert stages_run("finetune.model.learning_rate=0.01") == ["nsp", "finetune", "discover"]
+
+
+@pytest.mark.parametrize("setting", ["discover.data.relations=[Cause]", "discover.typo=1", "x.y=1"])
+def test_a_mistake_in_the_last_stage_stops_the_first(ran, tiny_folder, tmp_path, setting):
+    with pytest.raises(SystemExit, match="2"):
+        main(
+            [
+                "study",
+                "quickstart",
+                "--model",
+                str(tiny_folder),
+                "--out",
+                str(tmp_path),
+                "--set",
+                setting,
+            ]
+        )
+    assert ran == []
+
+
+def test_a_stage_that_fails_in_its_own_process_is_not_recorded(tiny_folder, tmp_path):
+    stages = {"first": {"run": "analyze nowhere.csv"}}
+    (path := tmp_path / "mine.yaml").write_text(
+        json.dumps({"title": "Mine", "models": [str(tiny_folder)], "stages": stages})
+    )
+    with pytest.raises(SystemExit, match="2"):
+        main(["study", str(path), "--out", str(tmp_path / "out")])
+    assert json.loads((tmp_path / "out/study.json").read_text())["done"] == {}
+
+
+@pytest.mark.parametrize("path", packaged(STUDIES).values(), ids=lambda path: path.stem)
+def test_every_packaged_study_resolves_its_variables(path):
+    stages = read_study(path, Path("out"), Overrides()).stages
+    assert len(stages) >= 3
+    assert not [word for stage in stages for word in stage.arguments() if "$" in word]
+
+
+def test_one_option_swaps_the_models():
+    study = read_study(packaged(STUDIES)["causality-de"], Path("out"), Overrides(["a/x", "b/x"]))
+    assert [stage.arguments() for stage in study.stages[1::2]] == [
+        [
+            "validate",
+            "--config",
+            "generate",
+            "--out=out/generate/b--x",
+            "--model.name=b/x",
+            "--data.language=de",
+        ],
+        [
+            "annotate",
+            "out/generate/b--x/continuations.csv",
+            "--out=out/annotate/b--x/annotated.csv",
+            "--language=de",
+        ],
+    ]
+    assert study.stages[-1].words[1:] == [f"out/annotate/{x}--x/annotated.csv" for x in "ab"]
+
+
+def test_help_and_reports_load_no_torch():
+    code = "import sys, cudr.cli, cudr.commands.study, cudr.report.publish; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -1,0 +1,164 @@
+"""`lightning fit` and `lightning validate`, through the real command line."""
+
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from cudr.circuits.results import Results
+from cudr.cli import main
+from cudr.commands.trainer import run
+from cudr.configs.packaged import TRAINER_CONFIGS, packaged
+from cudr.storage import exclusive
+from cudr.tables import read_table
+
+SMALL = "--data.relations=[Reason] --data.repeats=1 --data.controls=[] --data.discovery_pairs=3"
+SMALL += " --data.evaluation_pairs=3 --analysis.sizes=[5] --analysis.checked_edges=2"
+TRAINING = "--data.steps_per_epoch=3 --data.batch_size=4 --data.accuracy_pairs=8"
+
+
+@pytest.fixture
+def command(tiny_folder, tmp_path):
+    def run_in(out, line, processes=1):
+        verb, config, *rest = line.split()
+        args = [verb, "--config", config, "--config", "cpu" if processes == 1 else "ddp-cpu"]
+        args += ["--model.name", str(tiny_folder), "--out", str(tmp_path / out), *rest]
+        if processes == 1:
+            main(args)
+        else:
+            environment = os.environ | {"OMP_NUM_THREADS": "1"}
+            subprocess.run(
+                [sys.executable, "-m", "cudr", *args], check=True, timeout=300, env=environment
+            )
+        return tmp_path / out
+
+    return run_in
+
+
+def pair_file(folder, count):
+    rows = [
+        f"the {'very ' * n}old dog because,the {'very ' * n}old dog so that,it,we"
+        for n in range(count)
+    ]
+    (path := folder / "pairs.csv").write_text("\n".join(["clean,corrupt,answer,wrong", *rows]))
+    return path
+
+
+def assert_same_results(one, other, tolerance=1e-5):
+    for ours, theirs in zip(Results.load(one).tasks, Results.load(other).tasks, strict=True):
+        assert ours.scores.any()
+        for name, array in ours.arrays().items():
+            np.testing.assert_allclose(array, getattr(theirs, name), atol=tolerance, err_msg=name)
+
+
+@pytest.mark.parametrize("count", [1, 5])
+def test_two_processes_give_the_results_of_one(command, tmp_path, count):
+    line = f"validate pairs --data.path={pair_file(tmp_path, count)}"
+    one = command("one", line)
+    assert_same_results(one, command("two", line, processes=2))
+    assert (
+        len(read_table(one / "edges.csv", ["edge", "score"]).rows) == 12 * 1 + 5 + 12 * 6 + 10 + 11
+    )
+    needed = [
+        "task",
+        "method",
+        "circuit",
+        "protocol",
+        "edges",
+        "logit_diff",
+        "faithfulness",
+        "recovery",
+    ]
+    rows = read_table(one / "faithfulness.csv", needed).rows
+    assert {row["circuit"] for row in rows} == {"L3", "random", "output"}
+    assert "tested in sample" in (one / "report.html").read_text()
+
+
+def test_analysis_epochs_inside_fit_on_one_process_and_on_two(command):
+    line = f"fit finetune {TRAINING} {SMALL} --trainer.max_epochs=2 --analysis.every_n_epochs=2"
+    line += " --model.autocast=false --trainer.num_sanity_val_steps=1 --trainer.log_every_n_steps=1"
+    line += " --data.relations=[Reason,Result,Contrast,Conjunction] --data.repeats=2"
+    one, two = command("one", line), command("two", line, processes=2)
+    assert [folder.name for folder in (one / "analysis").iterdir()] == ["epoch-002"]
+    assert_same_results(one / "analysis/epoch-002", two / "analysis/epoch-002", 2e-3)
+    accuracy, shared = (
+        json.loads((out / "run.json").read_text())["accuracy"] for out in (one, two)
+    )
+    assert accuracy[0]["pairs"] == 8
+    assert shared[0] == pytest.approx(accuracy[0], abs=1e-3)
+    tags = EventAccumulator(str(one / "tensorboard/version_0")).Reload().Tags()
+    assert {"train/loss", "val/grid/both_right", "test/grid/accuracy_original"} < {*tags["scalars"]}
+    assert {"curves/grid", "circuits/Contingency.Cause.Reason"} < {*tags["images"]}
+
+
+def test_a_resumed_fit_ends_like_an_undisturbed_one(command, tiny_folder):
+    line = (
+        f"fit nsp {TRAINING} --trainer.max_epochs=2 --data.template={{first}}/{{second}}/{{arg1}}"
+    )
+    keep_all = '{"class_path":"ModelCheckpoint","init_args":{"save_top_k":-1,"filename":"{epoch}"}}'
+    whole = command("whole", f"{line} --trainer.callbacks+={keep_all}")
+    (checkpoint,) = whole.rglob("epoch=0.ckpt")
+    resumed = command("resumed", f"{line} --ckpt_path={checkpoint}")
+    folders = tiny_folder, whole / "model", resumed / "model"
+    before, expected, found = (load_file(folder / "model.safetensors") for folder in folders)
+    for name, weight in expected.items():
+        np.testing.assert_array_equal(found[name], weight)
+        assert np.array_equal(before[name], weight) == (".wte." in name or ".wpe." in name)
+    assert (resumed / "checkpoints/last.ckpt").exists()
+    # The prompt format travels with the model.
+    analysed = command("analysed", f"validate discover {SMALL} --model.name={whole / 'model'}")
+    assert (
+        Results.load(analysed).description["prompt_format"]["template"] == "{first}/{second}/{arg1}"
+    )
+
+
+def test_fit_learns_masks_on_two_processes(command):
+    line = f"fit masks {SMALL} --data.relations=[Reason,Result] --analysis.masks.steps=3"
+    out = command("masks", line, processes=2)
+    rows = read_table(out / "faithfulness.csv", ["task", "method"]).rows
+    assert {(row["task"].split(".")[-1], row["method"]) for row in rows} == {
+        ("Reason", "learned"),
+        ("Result", "learned"),
+    }
+    assert not (out / "model").exists()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("validate discover --data.relations=[Cause]", "unknown relation 'Cause'"),
+        ("validate discover --data.path=nowhere.jsonl", "nowhere.jsonl cannot be read"),
+        ("validate discover --analysis.sizes=[ten]", "not 'ten'"),
+        ("validate discover --model.name=./nowhere", "cannot be loaded"),
+        ("validate masks", "run `lightning fit`"),
+        ("validate discovr", "neither a file nor one of"),
+    ],
+)
+def test_bad_input_gets_one_message_and_overwrites_nothing(
+    command, tmp_path, capsys, line, message
+):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/faithfulness.csv").write_text("earlier")
+    with pytest.raises(SystemExit, match="2"):
+        command("out", line)
+    (said,) = (text for text in capsys.readouterr().err.splitlines() if text.startswith("error"))
+    assert message in said
+    assert (tmp_path / "out/faithfulness.csv").read_text() == "earlier"
+
+
+def test_two_runs_into_one_folder_are_refused(command, tmp_path, capsys):
+    with exclusive(tmp_path / "out"), pytest.raises(SystemExit):
+        command("out", f"validate discover {SMALL}")
+    assert "Another run is writing" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", packaged(TRAINER_CONFIGS))
+def test_every_packaged_config_parses(name, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        run(["fit", "--config", "nsp", "--config", name, "--out=x", "--print_config"])
+    assert "class_path: cudr.datamodules." in capsys.readouterr().out

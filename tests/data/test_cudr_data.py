@@ -1,0 +1,129 @@
+import json
+from collections import Counter
+from itertools import combinations, islice
+
+import pytest
+
+from cudr.cli import main
+from cudr.datamodules.bridge import BridgeDataModule
+from cudr.datamodules.discourse import CudrDataModule, NspDataModule
+from cudr.discourse.corpus import BUNDLED_CORPUS, Record, instances, read_corpus
+from cudr.discourse.splits import argument_key, split
+from cudr.errors import InputError
+from cudr.tokenizing import PairTokenizer
+
+GRID = read_corpus(BUNDLED_CORPUS)
+RECORD = {"arg1": "it rained", "continuations": {"Reason": "a front came", "result": "we left"}}
+
+
+@pytest.fixture(scope="module")
+def load(gpt2):
+    def loaded(kind=CudrDataModule, **options):
+        data = kind(**{"controls": [], "repeats": 1, "accuracy_pairs": 0} | options)
+        data.load(PairTokenizer(gpt2[1], gpt2[0].config))
+        return data
+
+    return loaded
+
+
+def assert_no_leak(records):
+    for repeat in range(5):
+        parts = split(records, repeat, seed=repeat)
+        assert all(parts[:3])
+        assert sum(map(len, parts)) == len(records)
+        assert parts.training == split(records).training
+        for one, other in combinations(parts[:3], 2):
+            assert not {r.document for r in one} & {r.document for r in other} - {""}
+            assert not {argument_key(r.arg1) for r in one} & {argument_key(r.arg1) for r in other}
+
+
+def test_the_bundled_corpus_gives_28356_instances():
+    assert sum(1 for _ in instances(GRID)) == 28_356
+
+
+def test_no_document_or_first_argument_is_in_two_splits_across_frameworks():
+    real = [
+        Record("", spelling, {}, framework, f"document {number % 30}")
+        for number in range(200)
+        for framework, spelling in (
+            ("gdtb", f"We can't {number % 170}."),
+            ("rst", f"we ca n't {number}"),
+        )
+    ]
+    copies = [
+        Record("", r.arg1.upper(), {}, "sdrt", f"game {n % 7}") for n, r in enumerate(GRID[:50])
+    ]
+    assert_no_leak(GRID + real + copies)
+
+
+def test_the_real_corpora_do_not_leak(outside, tmp_path):
+    main(["corpus", "build", str(outside), "--out", str(tmp_path / "corpus.jsonl")])
+    assert_no_leak(GRID + read_corpus(tmp_path / "corpus.jsonl"))
+
+
+def test_samples_are_counterbalanced_minimal_pairs_from_their_own_split(load, gpt2):
+    data = load()
+    assert len(data.discovery) == len(data.evaluation) == 13
+    parts = split(GRID)
+    for samples, records in (
+        (data.discovery, parts.discovery),
+        (data.evaluation, parts.evaluation),
+    ):
+        assert {c for s in samples for c in s.clusters} <= {argument_key(r.arg1) for r in records}
+    reason = data.discovery[2]
+    assert len(set(reason.clusters)) == len(reason.pairs) == 32
+    first = 0
+    for pair, text in zip(reason.pairs, reason.texts, strict=True):
+        prompt = gpt2[1].decode(pair.original)
+        option = text.split(" | ")[0].rsplit(", because ", 1)[1]
+        said = gpt2[1].decode(pair.original + pair.answers).split(", ... ... because ")[1]
+        assert option.startswith(said)
+        assert len(pair.original) == len(pair.counterfactual)
+        first += f': "{option}" or' in prompt
+    assert first == 16
+
+
+@pytest.mark.parametrize("kind", [CudrDataModule, NspDataModule])
+def test_training_sees_only_the_training_split(load, gpt2, kind):
+    data = load(kind, relations=["Reason"])
+    training = {record.arg1: record for record in split(GRID).training}
+    for batch in islice(data.fine_tuning_loader(), 5):
+        assert len(batch.pairs) == 16
+        for pair in batch.pairs:
+            options, rest = gpt2[1].decode(pair.original).split("\nTo complete: ")
+            (record,) = (r for arg1, r in training.items() if rest.startswith(f"{arg1},"))
+            own = sum(f'"{text}"' in options for text in record.continuations.values())
+            assert own == (2 if kind is CudrDataModule else 1)
+
+
+def test_bridge_pairs_flip_the_pronoun_and_share_no_verb(load, gpt2):
+    data = load(BridgeDataModule, relations=["Reason"])
+    assert [s.task.label for s in data.discovery][:2] == ["verb type", "connective"]
+    for found, tested in zip(data.discovery[:2], data.evaluation, strict=False):
+        assert not {t.split()[1] for t in found.texts} & {t.split()[1] for t in tested.texts}
+        pronouns = Counter(gpt2[1].decode(p.answers + p.wrong_answers) for p in found.pairs)
+        assert pronouns.keys() == {" he she", " she he"}
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"continuations": {"Reason": "a", "Cause": "b"}}, "line 2: unknown relation 'Cause'"),
+        ({"continuations": {"Reason": "a", "Result": "a"}}, "line 2: identical continuations"),
+        ({"arg1": " "}, "line 2: 'arg1' must be text"),
+        ({"arg1": "word " * 1100}, "line 2: .* past the model's context"),
+        ({}, "no relation has records in both"),
+    ],
+)
+def test_a_bad_corpus_names_the_line_and_the_cause(load, tmp_path, change, message):
+    (path := tmp_path / "c.jsonl").write_text(
+        json.dumps(RECORD) + "\n" + json.dumps(RECORD | change)
+    )
+    with pytest.raises(InputError, match=message):
+        load(path=path)
+
+
+def test_rows_set_aside_are_listed(load, tmp_path):
+    record = RECORD | {"continuations": {"Reason": "we left", "Result": "we left early"}}
+    (path := tmp_path / "c.jsonl").write_text(json.dumps(record))
+    assert [where for where, _ in load(extra_path=path).set_aside] == [f"{path}, line 1"] * 2
