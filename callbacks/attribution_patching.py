@@ -62,7 +62,9 @@ class AttributionPatching(Callback):
     def on_train_batch_end(
         self, trainer: Trainer, module: Any, outputs: Any, batch: Any, index: int
     ) -> None:
-        if module.masks is not None and batch.step == self.settings.masks.steps - 1:
+        if module.masks is None:
+            return
+        if batch.step + 1 == self.settings.masks.steps_for(len(batch.sample.pairs)):
             self._learned.append(torch.from_numpy(module.masks.edge_scores()))
 
     def _analyse(self, trainer: Any, module: Any, folder: Path) -> None:

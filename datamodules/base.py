@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
+from cudr.datamodules.sharding import sharded_loader, whole_loader
 from datasets import Dataset
 from lightning import LightningDataModule
 from torch.utils.data import DataLoader
 
 from cudr.circuits.families import require_supported
 from cudr.circuits.masks import MaskStep
-from cudr.datamodules.sharding import sharded_loader, whole_loader
 from cudr.errors import InputError
 from cudr.pairs import PairBatch, Sample, TokenPair
 from cudr.tokenizing import PairTokenizer
@@ -61,7 +61,7 @@ class MinimalPairsDataModule(LightningDataModule):
         steps = [
             MaskStep(sample, step, draw=step * ranks + rank)
             for sample in self.discovery
-            for step in range(self._module.masks.settings.steps)
+            for step in range(self._module.masks.settings.steps_for(len(sample.pairs)))
         ]
         return whole_loader(steps)
 

@@ -1,7 +1,8 @@
 """The bridge between the two papers: implicit-causality pairs beside the CuDR relations."""
 
-from cudr.causality.minimal_pairs import minimal_pairs
 from cudr.datamodules.discourse import CudrDataModule
+
+from cudr.causality.minimal_pairs import minimal_pairs
 from cudr.discourse.side_tasks import halved_samples
 from cudr.pairs import CAUSALITY, Task
 from cudr.tokenizing import PairTokenizer

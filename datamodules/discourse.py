@@ -6,11 +6,11 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from torch.utils.data import DataLoader
-
 from cudr.datamodules.base import MinimalPairsDataModule, require_positive
 from cudr.datamodules.sharding import StepSampler
 from cudr.datamodules.training import ChoiceStream
+from torch.utils.data import DataLoader
+
 from cudr.discourse.corpus import (
     BUNDLED_CORPUS,
     FRAMEWORKS,
@@ -124,7 +124,8 @@ class CudrDataModule(MinimalPairsDataModule):
         }
 
     def fine_tuning_loader(self) -> DataLoader[PairBatch]:
-        if not (usable := _decidable(self.training)):
+        # Real records are few, so their counterfactuals are also set against each other.
+        if not (usable := _decidable(replace(record, sense="") for record in self.training)):
             raise InputError(
                 f"{self._files}: no record of {', '.join(self.train_frameworks)} falls into the "
                 "training split. Give more records, or change --data.train_frameworks."

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from cudr.datamodules.base import MinimalPairsDataModule
+
 from cudr.pair_files import read_pairs
 from cudr.pair_samples import pair_samples
 from cudr.tokenizing import PairTokenizer

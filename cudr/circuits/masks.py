@@ -1,9 +1,10 @@
 """Edge masks, learned so that a small circuit alone behaves like the whole model.
 
 1. Integrated gradients on the masks rank all edges, and the best become candidates.
-2. Each step draws a circuit size k, and a circuit of k edges by the candidates' noisy scores.
-3. Its `keep_only` run is pulled toward the full model's metric. Maximising the metric would only
-   find edges that inflate it. The gradient passes through a sigmoid around the k-th score.
+2. Each step draws a circuit size k. The masks are sigmoids of the candidates' scores, shifted so
+   that they sum to k. They grow sharper as training goes on.
+3. The `keep_only` run is pulled toward the full model's metric, for each pair and on average.
+   Maximising the metric would only find edges that inflate it.
 """
 
 import math
@@ -23,6 +24,8 @@ from cudr.circuits.wiring import Wiring
 from cudr.pairs import Sample
 
 _RANKING_STEPS = 8
+_BISECTIONS = 24
+_LAST_TEMPERATURE = 0.2
 
 
 class MaskStep(NamedTuple):
@@ -52,18 +55,14 @@ class MaskLearner(nn.Module):
             self._optimizer.state.clear()
             # Scores start at minus the log of the rank, so that each doubling of k is a like step.
             ranks = torch.arange(1, len(self.scores) + 1, device=self.scores.device)
-            self.scores.data.copy_(-self.settings.spread * ranks.log())
-        remaining = 1 - at.step / self.settings.steps
+            self.scores.data.copy_(-ranks.log())
+        remaining = 1 - at.step / self.settings.steps_for(len(at.sample.pairs))
         self._optimizer.param_groups[0]["lr"] = self.settings.learning_rate * remaining
 
         sizes = [min(size, len(self.scores)) for size in self.settings.sizes]
         size = round(math.exp(random.Random(at.draw).uniform(*map(math.log, sizes))))
-        uniform = torch.rand(len(self.scores), generator=torch.Generator().manual_seed(at.draw))
-        noise = uniform.logit(eps=1e-6).to(self.scores.device) * self.settings.noise * remaining
-        noisy = self.scores + noise
-        margin = noisy - noisy.detach().topk(size).values[-1]
-        soft = (margin / self.settings.temperature).sigmoid()
-        return self._lesson.loss(at.draw, (margin >= 0) + soft - soft.detach())
+        temperature = _LAST_TEMPERATURE ** (1 - remaining)
+        return self._lesson.loss(at.draw, soft_top(self.scores / temperature, size))
 
     def edge_scores(self) -> Floats:
         """A score for every edge: positive for the candidates, and larger for those kept first."""
@@ -123,11 +122,25 @@ class _Lesson:
         return runs
 
 
+def soft_top(logits: Tensor, size: int) -> Tensor:
+    """Sigmoids that sum to `size`, so that one edge can gain only what the others lose."""
+    with torch.no_grad():
+        low, high = logits.min() - 20, logits.max() + 20
+        for _ in range(_BISECTIONS):
+            middle = (low + high) / 2
+            too_many = (logits - middle).sigmoid().sum() > size
+            low, high = middle.where(too_many, low), high.where(too_many, middle)
+    mask = (logits - low).sigmoid()
+    # A Newton step of length zero gives the threshold its gradient.
+    shift = (mask.sum() - mask.sum().detach()) / (mask * (1 - mask)).sum().detach().clamp(min=1e-6)
+    return (logits - low - shift).sigmoid()
+
+
 def learn_masks(engine: Engine, sample: Sample, analysis: Analysis) -> Floats:
     """The same steps as under `lightning fit`, without a Trainer."""
     learner = MaskLearner(len(engine.graph), analysis, engine)
     learner.to(engine.transformer.device)
-    for step in range(analysis.masks.steps):
+    for step in range(analysis.masks.steps_for(len(sample.pairs))):
         learner.optimizer().zero_grad()
         learner(None, MaskStep(sample, step, step)).backward(inputs=[learner.scores])
         learner.optimizer().step()

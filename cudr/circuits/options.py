@@ -22,21 +22,23 @@ class MaskSettings:
     """How edge masks are learned.
 
     Args:
-        steps: Training steps for each circuit.
+        passes: How often training goes through a task's pairs.
+        steps: The most steps for one circuit, however many pairs there are.
         batch_size: Pairs in one step, on each process.
         candidates: How many of the best edges by integrated gradients get a mask.
         sizes: The smallest and the largest circuit that a step draws.
         learning_rate: Adam's first rate, which falls linearly to zero.
     """
 
-    steps: int = 200
+    passes: int = 20
+    steps: int = 300
     batch_size: int = 16
     candidates: int = 4000
-    sizes: tuple[int, int] = (100, 600)
+    sizes: tuple[int, int] = (100, 1000)
     learning_rate: float = 0.2
-    spread: float = 1.0
-    noise: float = 0.3
-    temperature: float = 1.0
+
+    def steps_for(self, pairs: int) -> int:
+        return min(self.steps, self.passes * -(-pairs // self.batch_size))
 
 
 @dataclass

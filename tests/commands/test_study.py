@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from cudr.configs.packaged import STUDIES, packaged
 
 from cudr.cli import main
-from cudr.configs.packaged import STUDIES, packaged
 from cudr.study_plan import Overrides, read_study
 
 SMALL = [

@@ -7,13 +7,13 @@ import sys
 
 import numpy as np
 import pytest
+from cudr.configs.packaged import TRAINER_CONFIGS, packaged
 from safetensors.numpy import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from cudr.circuits.results import Results
 from cudr.cli import main
 from cudr.commands.trainer import run
-from cudr.configs.packaged import TRAINER_CONFIGS, packaged
 from cudr.storage import exclusive
 from cudr.tables import read_table
 

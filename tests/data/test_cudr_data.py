@@ -3,10 +3,10 @@ from collections import Counter
 from itertools import combinations, islice
 
 import pytest
-
-from cudr.cli import main
 from cudr.datamodules.bridge import BridgeDataModule
 from cudr.datamodules.discourse import CudrDataModule, NspDataModule
+
+from cudr.cli import main
 from cudr.discourse.corpus import BUNDLED_CORPUS, Record, instances, read_corpus
 from cudr.discourse.splits import argument_key, split
 from cudr.errors import InputError
