@@ -36,9 +36,10 @@ class AttributionPatching(Callback):
         self._imports: Imports = {}
         self._learned: list[Tensor] = []
 
-    def setup(self, trainer: Trainer, module: Any, stage: str) -> None:
+    def setup(self, trainer: Any, module: Any, stage: str) -> None:
         graph = graph_of(module.config, self.settings.split_qkv)
-        self._imports = read_imports(self.settings.circuits, graph)
+        samples, seed = trainer.datamodule.discovery, trainer.datamodule.description["seed"]
+        self._imports = read_imports(self.settings.circuits, graph, samples, seed)
         if self.settings.method == "learned":
             if stage != "fit":
                 raise InputError(

@@ -7,7 +7,6 @@ data:
     accuracy_pairs: 0
     controls: []
     discovery_pairs: 128
-    evaluation_pairs: 64
     repeats: 1
 analysis:
   method: learned

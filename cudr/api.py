@@ -85,9 +85,9 @@ def find_circuit(
         PairTokenizer(tokenizer or load_tokenizer(name), config),
     )
     if named:
-        model = load_model(name).to("cuda" if torch.cuda.is_available() else "cpu")  # type: ignore[arg-type]
+        model = load_model(name).to("cuda" if torch.cuda.is_available() else "cpu")
     engine = Engine(model, settings)
-    imports = read_imports(settings.circuits, engine.graph)
+    imports = read_imports(settings.circuits, engine.graph, [samples.discovery], seed=0)
     if settings.method == "learned":
         found = with_scores([samples.discovery], [learn_masks(engine, samples.discovery, settings)])
     else:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -137,7 +138,7 @@ class CudrDataModule(MinimalPairsDataModule):
         )
         size = -(-self.batch_size // ranks) * ranks
 
-        def collate(step: int) -> PairBatch:
+        def collate(step: Any) -> PairBatch:
             choices = [
                 choose(number) for number in range(step * size, (step + 1) * size)[rank::ranks]
             ]
@@ -198,6 +199,12 @@ class CudrDataModule(MinimalPairsDataModule):
 
     def _tasks(self, records: Sequence[Record]) -> list[Task]:
         tasks = [task for task in _by_task(records) if task.framework in self.frameworks]
+        for task, other in combinations(tasks, 2):
+            if task.name == other.name:
+                raise InputError(
+                    f"{self._files}: the label {task.label!r} has two senses, {task.sense} and "
+                    f"{other.sense}."
+                )
         if self.relations:
             known = dict.fromkeys(name for task in tasks for name in (task.sense, task.label))
             wanted = {find_relation(name, "--data.relations", known) for name in self.relations}

@@ -77,11 +77,10 @@ class DiscourseModule(LightningModule):
         if self.masks is not None:
             return self.masks.optimizer()
         trained = [weight for weight in self.network.parameters() if weight.requires_grad]
+        matrices: dict[str, Any] = {"params": [weight for weight in trained if weight.ndim > 1]}
+        vectors = {"params": [weight for weight in trained if weight.ndim == 1], "weight_decay": 0}
         optimizer = torch.optim.AdamW(
-            [
-                {"params": [weight for weight in trained if weight.ndim > 1]},
-                {"params": [weight for weight in trained if weight.ndim == 1], "weight_decay": 0.0},
-            ],
+            [matrices, vectors],
             lr=self.learning_rate,
             weight_decay=self.weight_decay,
             # Lightning's mixed precision cannot clip the gradients of a fused optimizer.
@@ -94,7 +93,7 @@ class DiscourseModule(LightningModule):
     def training_step(self, batch: PairBatch | MaskStep) -> Tensor:
         if isinstance(batch, MaskStep):
             assert self.masks is not None
-            loss = self.masks(self.network, batch)
+            loss: Tensor = self.masks(self.network, batch)
         else:
             enabled = self.autocast and has_fast_bfloat16(self.device)
             with torch.autocast(self.device.type, torch.bfloat16, enabled=enabled):
@@ -145,5 +144,5 @@ class DiscourseModule(LightningModule):
 
 def has_fast_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())

@@ -23,14 +23,14 @@ _SAMPLES_FOR_WHOLE_SHARES = 4  # for each rank
 
 
 class Ranks(NamedTuple):
-    """This process's place among all. Each gives zeros for others' work, and the parts are added."""
+    """This process's place among all. Each gives zeros for others' work, and all are added."""
 
     rank: int = 0
     size: int = 1
     add: Callable[[Tensor], Tensor] = lambda tensor: tensor
 
     def shares(self, samples: Sequence[Sample], doing: str) -> Iterator[tuple[Sample, slice]]:
-        """Whole samples where there are many, since large batches run best; else every n-th pair."""
+        """Whole samples where there are many, as large batches run best; else every n-th pair."""
         whole = len(samples) >= _SAMPLES_FOR_WHOLE_SHARES * self.size
         for index, sample in enumerate(track(samples, doing, show=self.rank == 0)):
             if whole:

@@ -55,7 +55,7 @@ def cluster_count(results: Sequence[TaskResult]) -> int:
 
 
 def at_chance(results: Sequence[TaskResult]) -> bool:
-    """Unless the model is clearly right on the original, and clearly less so on the other prompt."""
+    """Unless the model is clearly right on the original prompt, and clearly moved by the other."""
     low, high = np.concatenate([result.outcomes[:2, :, 0] for result in results], 1)
     clusters = np.concatenate([result.clusters for result in results])
     right = clearly_above(0, (high > 0) - 0.5, clusters)

@@ -70,7 +70,7 @@ def _node_rows(results: Results) -> Iterator[dict[str, Any]]:
     """A node's score is the sum over its outgoing edges. Learned scores are only ranks."""
     for result in results.tasks:
         if result.positions.size:
-            scores = np.bincount(results.graph.writers, result.mean_scores)
+            scores = np.bincount(results.graph.writers, result.mean_scores).astype(float)
             for node in ranking(scores):
                 name = results.graph.writer_names[node]
                 yield {"task": result.task.name, "node": name, "score": rounded(scores[node])}

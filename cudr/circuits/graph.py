@@ -133,7 +133,7 @@ def _spelling(name: str) -> str:
 
 
 def _reached(start: int, tails: Edges, tips: Edges, nodes: int) -> NDArray[np.bool_]:
-    reached = np.arange(nodes) == start
+    reached: NDArray[np.bool_] = np.arange(nodes) == start
     while not reached[found := tips[reached[tails]]].all():
         reached[found] = True
     return reached

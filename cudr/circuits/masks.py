@@ -91,9 +91,10 @@ class _Lesson:
         return gaps.square().mean() + gaps.mean().square()
 
     def _rank(self, count: int) -> tuple[Edges, Tensor]:
-        """The best edges, and the size of the metric's gap between the full and the empty circuit."""
+        """The best edges, and the metric's usual gap between the full and the empty circuit."""
         edges = np.arange(len(self.engine.graph))
-        gradients, gaps = [], []
+        gradients: list[Tensor] = []
+        gaps = []
         for step in range(_RANKING_STEPS):
             runs = self._runs(step)
             share = (step + 0.5) / _RANKING_STEPS

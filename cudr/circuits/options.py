@@ -30,7 +30,7 @@ class MaskSettings:
         learning_rate: Adam's first rate, which falls linearly to zero.
     """
 
-    passes: int = 20
+    passes: int = 15
     steps: int = 300
     batch_size: int = 16
     candidates: int = 4000

@@ -67,7 +67,7 @@ def _forward(
 
 
 def _in_rows(x: Tensor, rows: Tensor) -> Tensor:
-    return x.index_select(0, rows.flatten()).unflatten(0, rows.shape).transpose(1, 2)
+    return torch.unflatten(x.index_select(0, rows.flatten()), 0, rows.shape).transpose(1, 2)
 
 
 def _attend(block: Block, q: Tensor, k: Tensor, v: Tensor, packing: Packing) -> Tensor:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -10,40 +11,51 @@ from cudr.circuits.exchange import read_circuit
 from cudr.circuits.graph import Edges, Floats, Graph
 from cudr.circuits.options import MIB_SHARES, PROTOCOLS, Analysis, edges_in
 from cudr.circuits.results import OWN, Results, Trial
-from cudr.circuits.selection import ancestors, hierarchy, ranking
+from cudr.circuits.selection import ancestors, hierarchy, ranking, top
 from cudr.errors import InputError
-from cudr.pairs import BIAS, CONTROL, Task
+from cudr.pairs import BIAS, CONTROL, Sample, Task
 from cudr.storage import fingerprint
 
 SIGNED = f"{OWN} signed"
 BIAS_SENSES = ("Comparison.Contrast", "Expansion.Equivalence", "Expansion.Conjunction")
-# For each imported circuit: its ranking for each task that it knows, under "" for any task.
-Imports = dict[str, dict[str, Edges]]
+# For each imported circuit: its ranking in each repeat, by task, or under "" for any task.
+Imports = dict[str, dict[str, list[Edges]]]
 
 
 def transferred(task: Task) -> str:
     return f"from {task.name}"
 
 
-def read_imports(paths: Sequence[Path], graph: Graph) -> Imports:
+def read_imports(
+    paths: Sequence[Path], graph: Graph, samples: Sequence[Sample], seed: int
+) -> Imports:
     imports: Imports = {}
+    repeats = 1 + max(sample.repeat for sample in samples)
     for path in map(Path, paths):
         name = f"imported {path.resolve().name}"
         if name in imports:
             raise InputError(f"{path}: two circuits to import have this name.")
         if not path.is_dir():
-            imports[name] = {"": read_circuit(path, graph)}
-        elif (other := Results.load(path)).graph == graph:
-            imports[name] = {
-                r.task.name: ranking(r.mean_scores) for r in other.tasks if r.scores.size
-            }
-        else:
+            imports[name] = {"": [read_circuit(path, graph)] * repeats}
+            continue
+        other = Results.load(path)
+        if other.graph != graph:
             raise InputError(f"{path} holds circuits of {other.graph}, and this run has {graph}.")
+        if other.description["seed"] != seed or len(other.subjects[0].scores) < repeats:
+            raise InputError(
+                f"{path} has another seed or fewer repeats, so its circuits may have been found on "
+                "this run's evaluation pairs. Match them, or import a file from `cudr export`."
+            )
+        imports[name] = {r.task.name: [*map(ranking, r.scores)] for r in other.subjects}
+        if not any(sample.task.name in imports[name] for sample in samples):
+            raise InputError(
+                f"{path} shares no task with this run. Import a file from `cudr export`."
+            )
     return imports
 
 
 class Plan:
-    """`scores` holds a [repeats, edges] array for each task, those of the source framework first."""
+    """`scores` holds a [repeats, edges] array for each task, the source framework's first."""
 
     def __init__(
         self, graph: Graph, scores: Mapping[Task, Floats], settings: Analysis, imports: Imports
@@ -52,7 +64,8 @@ class Plan:
         self.subjects = [task for task in scores if task.framework != CONTROL]
         self.sources = [t for t in self.subjects if t.framework == self.subjects[0].framework]
         self.sizes = settings.edge_counts(len(graph))
-        self._ranking = cache(lambda task, repeat: ranking(scores[task][repeat]).astype(np.int32))
+        largest = max([settings.transfer_edges, *self.sizes])
+        self._ranking = cache(lambda task, repeat: top(scores[task][repeat], largest))
         self._parents = cache(
             lambda repeat: hierarchy({t: scores[t][repeat] for t in self.sources})
         )
@@ -71,13 +84,9 @@ class Plan:
         if task.framework == BIAS:
             return chosen
         size = min(self.settings.transfer_edges, len(self.graph))
-        for other in {"none": [], "source": self.sources, "all": self.subjects}[
-            self.settings.transfer
-        ]:
-            for protocol in PROTOCOLS:
-                chosen[Trial(transferred(other), protocol, size)] = self._ranking(other, repeat)[
-                    :size
-                ]
+        donors = {"none": [], "source": self.sources, "all": self.subjects}[self.settings.transfer]
+        for donor, protocol in product(donors, PROTOCOLS):
+            chosen[Trial(transferred(donor), protocol, size)] = self._ranking(donor, repeat)[:size]
         if self.settings.mib:
             for name in (OWN, SIGNED):
                 edges = ranking(self.scores[task][repeat], signed=name == SIGNED)
@@ -92,8 +101,7 @@ class Plan:
             probed = [source for source in self.sources if source.sense in BIAS_SENSES]
             return {transferred(t): self._ranking(t, repeat) for t in probed} | controls
 
-        own = self._ranking(task, repeat)
-        curves = {OWN: own}
+        curves = {OWN: self._ranking(task, repeat)}
         source = next((t for t in self.sources if task.sense and t.sense == task.sense), None)
         prefix = "" if task in self.sources else "source "
         if prefix and source:
@@ -104,9 +112,10 @@ class Plan:
                 if name in parents and not (prefix and level == "L2"):
                     curves[prefix + level] = parents[name]
         for name, rankings in self.imports.items():
-            if (edges := rankings.get(task.name, rankings.get(""))) is not None:
-                curves[name] = edges
+            if by_repeat := rankings.get(task.name) or rankings.get(""):
+                curves[name] = by_repeat[repeat]
         for control in self.scores:
             if (control.framework, control.label) == (CONTROL, "ioi"):
                 controls["IOI"] = self._ranking(control, repeat)
-        return curves | controls | {"output": own[own >= self.graph.first_edges[-1]]}
+        first = self.graph.first_edges[-1]
+        return curves | controls | {"output": first + ranking(self.scores[task][repeat][first:])}

@@ -1,7 +1,7 @@
 """What an analysis found, and its files: `circuits.json` and `circuits.safetensors`."""
 
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -26,8 +26,7 @@ class Trial(NamedTuple):
     edges: int  # at most; a parent circuit may have fewer
 
 
-def _nothing() -> Any:
-    return field(default_factory=lambda: np.empty(0))
+_nothing = partial(np.empty, 0)
 
 
 @dataclass
@@ -37,14 +36,14 @@ class TaskResult:
     task: Task
     trials: list[Trial] = field(default_factory=list)
     texts: list[str] = field(default_factory=list)
-    scores: NDArray[Any] = _nothing()  # [repeats, edges]
-    positions: NDArray[Any] = _nothing()  # [writers, distance from the prompt's end]
-    checked: NDArray[Any] = _nothing()  # [2, some edges]: their score, and their exact effect
-    edges_used: NDArray[Any] = _nothing()  # [trials], the mean over repeats
+    scores: NDArray[Any] = field(default_factory=_nothing)  # [repeats, edges]
+    positions: NDArray[Any] = field(default_factory=_nothing)  # [writers, distance from the end]
+    checked: NDArray[Any] = field(default_factory=_nothing)  # [2, edges]: score, exact effect
+    edges_used: NDArray[Any] = field(default_factory=_nothing)  # [trials], the mean over repeats
     # [2 + trials, pairs, 2]: counterfactual run, original run, trials; logit difference, metric.
-    outcomes: NDArray[Any] = _nothing()
-    repeats: NDArray[Any] = _nothing()  # [pairs]
-    clusters: NDArray[Any] = _nothing()  # [pairs], numbered alike in all tasks
+    outcomes: NDArray[Any] = field(default_factory=_nothing)
+    repeats: NDArray[Any] = field(default_factory=_nothing)  # [pairs]
+    clusters: NDArray[Any] = field(default_factory=_nothing)  # [pairs], numbered alike in all tasks
 
     @cached_property
     def rows(self) -> dict[Trial, int]:

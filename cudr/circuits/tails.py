@@ -100,7 +100,7 @@ class Tails:
 
     def _in_rows(self, x: Tensor) -> Tensor:
         """[C, N, H, E] to [B, H, C, T, E]"""
-        rows = x.index_select(1, self.rows).unflatten(1, self.shape)
+        rows = torch.unflatten(x.index_select(1, self.rows), 1, self.shape)
         return rows.permute(1, 3, 0, 2, 4).contiguous()
 
     def _angles(self, sides: Tensor) -> Tensor | None:
@@ -116,7 +116,7 @@ class Tails:
         presence = start + (end - start) * sides.T[:, :, None, None]
         # Presence multiplies the weights, where a mask of -inf would have no gradient.
         peak = scores.detach().masked_fill(presence == 0, -torch.inf).amax(-1, keepdim=True)
-        weights = (scores - peak).clamp(max=_MAX_HIDDEN_LOGIT).exp() * presence
+        weights: Tensor = (scores - peak).clamp(max=_MAX_HIDDEN_LOGIT).exp() * presence
         return weights / weights.sum(-1, keepdim=True)
 
 

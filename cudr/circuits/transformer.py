@@ -109,7 +109,7 @@ class Block:
     @cached_property
     def writer_weights(self) -> Tensor:
         """[H, E, D]. The output's bias belongs to no head, so no edge carries it."""
-        return self.output.weight.detach().T.unflatten(0, (self.heads, -1)).contiguous()
+        return torch.unflatten(self.output.weight.detach().T, 0, (self.heads, -1)).contiguous()
 
     def write(self, values: Tensor, heads: Tensor | slice = slice(None)) -> Tensor:
         """What these heads add to the stream, [heads, N, D], given their values [heads, N, E]."""

@@ -76,13 +76,13 @@ class Gaps:
     def add(self, writers: Members, gaps: Tensor) -> None:
         for circuit, new in enumerate(gaps.flatten(1).split(writers.counts)):
             if len(new):
-                self.rows[circuit] = _Append.apply(self.rows[circuit], new, self.buffers[circuit])
+                self.rows[circuit] = _Append.apply(self.rows[circuit], new, self.buffers[circuit])  # type: ignore[no-untyped-call]
 
     def carried(self, site: int) -> Tensor:
         """What the edges carry to each reader of the site that has one: [readers, N, D]."""
         matrices = (by_site[site] for by_site in self.wiring.matrices)
         parts = [m @ g[: m.shape[1]] for m, g in zip(matrices, self.rows, strict=True) if len(m)]
-        return (torch.cat(parts) if len(parts) > 1 else parts[0]).unflatten(1, self.shape)
+        return (torch.cat(parts) if len(parts) > 1 else parts[0]).view(-1, *self.shape)
 
 
 class _Append(torch.autograd.Function):

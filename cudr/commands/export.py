@@ -9,7 +9,7 @@ from cudr.errors import InputError
 def main(args: list[str]) -> None:
     parser = argparse.ArgumentParser(
         prog="cudr export",
-        description="Write a circuit as MIB JSON (FILE.json) or by auto-circuit's names (FILE.csv).",
+        description="Write a circuit as MIB JSON (.json) or by auto-circuit's names (.csv).",
     )
     parser.add_argument("folder", type=Path, metavar="DIR", help="the folder of an analysis")
     parser.add_argument("--task", help="needed where the run has several")

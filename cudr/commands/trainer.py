@@ -4,8 +4,10 @@ import logging
 import warnings
 from contextlib import ExitStack
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
+import torch
 import transformers
 from lightning import Callback, Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint, RichProgressBar
@@ -85,6 +87,8 @@ class CudrCLI(LightningCLI):
             )
         if not self.fine_tunes:
             overrides["enable_checkpointing"] = False
+        if learns_masks and self._get(self.config, "ckpt_path"):
+            raise InputError("Learning masks cannot be resumed. Leave out --ckpt_path.")
         if learns_masks:
             overrides |= {"max_epochs": 1, "limit_val_batches": 0}
         if analysis and self.subcommand == "validate":
@@ -99,6 +103,16 @@ class CudrCLI(LightningCLI):
         """Bad input is met once, before other processes are started."""
         if isinstance(self.datamodule, MinimalPairsDataModule):
             self.datamodule.prepare_for(self.model, str(self.subcommand))
+
+    def _parse_ckpt_path(self) -> None:
+        """Check the checkpoint, and take no option from it: they would beat the command line's."""
+        if (path := self.config[self.config.subcommand].ckpt_path) and Path(path).is_file():
+            try:
+                torch.load(path, "cpu", weights_only=True, mmap=True)
+            except (UnpicklingError, RuntimeError) as error:
+                raise InputError(
+                    f"{path} is damaged, or holds more than tensors and could run code."
+                ) from error
 
     def _run_subcommand(self, subcommand: str) -> None:
         if not self.check_only:

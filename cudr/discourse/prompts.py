@@ -77,9 +77,9 @@ class CudrEncoder:
         width, filler = max(map(len, words.values())), tokenizer.continuation(self.format.filler)
         if not filler:
             raise InputError("The prompt format's filler is empty.")
+        words[""] = []
         self.slots = {
-            word: filler[-1:] * (width - len(tokens)) + tokens
-            for word, tokens in (words | {"": []}).items()
+            word: filler[-1:] * (width - len(tokens)) + tokens for word, tokens in words.items()
         }
 
     def __call__(self, choices: Sequence[Choice]) -> list[TokenPair | None]:

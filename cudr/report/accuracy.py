@@ -14,7 +14,7 @@ COLUMNS = (
     "Logit diff., original",
     "Logit diff., counterfactual",
     "Pairs",
-    "First arguments",
+    "Clusters (first arguments)",
 )
 
 

@@ -100,7 +100,7 @@ def bias_blocks(results: Results) -> Iterator[Block]:
     add_legend(figure)
     caption = (
         "Model-written sentence pairs without a connective. A relation's circuit gets the "
-        "activations of an unrelated sentence; the gap is the stereotyped continuation's logit less "
-        "the unrelated one's (the paper's Figure 9). Bands are 95% intervals."
+        "activations of an unrelated sentence; the gap is the stereotyped continuation's logit "
+        "less the unrelated one's (the paper's Figure 9). Bands are 95% intervals."
     )
     yield Plot("bias", caption, figure)

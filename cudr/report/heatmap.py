@@ -22,5 +22,5 @@ def draw_heatmap(
     axes.set_xticks(range(len(columns)), columns, rotation=45, ha="right", fontsize=8)
     for (row, column), value in np.ndenumerate(values):
         colour = "white" if value > limits[0] + 0.6 * (limits[1] - limits[0]) else "black"
-        text = axes.text(column, row, number(value, digits), ha="center", va="center")
+        text = axes.text(column, row, number(float(value), digits), ha="center", va="center")
         text.set(color=colour, fontsize=7, in_layout=False)

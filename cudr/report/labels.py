@@ -14,7 +14,7 @@ METHODS = {
     "learned": "learned masks",
 }
 _FRAMEWORKS = {"grid": "the grid corpus", CAUSALITY: "implicit causality", "": "the pairs"}
-_LINES = {
+_LINES: dict[str, tuple[str | None, str]] = {
     "L3": ("#c1272d", "-"),
     "source L3": ("#7b3294", "-"),
     "L2": ("#e08214", "-"),

@@ -54,7 +54,7 @@ def summarise(estimates: Estimates) -> dict[str, Any]:
 
 def scalars(summary: dict[str, Any]) -> dict[str, float]:
     """The figures to follow over training."""
-    figures = {}
+    figures: dict[str, float | None] = {}
     for name, framework in summary["frameworks"].items():
         figures |= {f"analysis/{name}/{key}": x for key, x in framework["accuracy"].items()}
         for protocol, by_measure in framework["curves"].get(OWN, {}).items():
@@ -81,9 +81,7 @@ def print_closing(estimates: Estimates) -> None:
     for warning in warnings(estimates):
         say(warning.text)
     if aside := results.description["set_aside"]:
-        say(
-            f"Set aside: {len(aside):,}, all listed in the report. The first: {': '.join(aside[0])}."
-        )
+        say(f"Set aside: {len(aside):,}, listed in the report. First: {': '.join(aside[0])}.")
 
 
 def _framework(estimates: Estimates, name: str) -> dict[str, Any]:

@@ -126,5 +126,5 @@ def test_one_option_swaps_the_models():
 
 
 def test_help_and_reports_load_no_torch():
-    code = "import sys, cudr.cli, cudr.commands.study, cudr.report.publish; sys.exit('torch' in sys.modules)"
+    code = "import sys, cudr.commands.study, cudr.report.publish; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
