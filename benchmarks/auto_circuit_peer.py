@@ -90,9 +90,9 @@ def timed(work, *args):
 
 
 def measure(peer, work, what, pairs, batch_sizes):
-    """Without batch sizes, the hand-tuned mode at its best of three; else the defaults."""
+    """Without batch sizes, the hand-tuned mode at the better of two runs; else the defaults."""
     if not batch_sizes:
-        runs = [timed(work, what, pairs, len(pairs), True) for _ in range(3)]
+        runs = [timed(work, what, pairs, len(pairs), True) for _ in range(2)]
         return len(pairs), *min(runs, key=lambda run: run[0])
     # The trial keeps the longest prompt, so that it is padded like the whole.
     trial = sorted(pairs, key=lambda pair: -len(pair[0]))[:TRIAL_PAIRS]

@@ -32,9 +32,9 @@ STUDY_SIZES = [10, 30, 65, 200, 500, 1000]
 PEER_MODES = {"defaults": [1, 2, 8], "hand-tuned": []}
 
 
-def best_of_three(work):
+def better_of_two(work):
     runs = []
-    for _ in range(3):
+    for _ in range(2):
         start = time.perf_counter()
         result = work()
         runs.append((time.perf_counter() - start, result))
@@ -51,7 +51,7 @@ def run_ours(engine, pairs, curves):
         circuits = [(protocol, edges[:k]) for protocol, edges, sizes in curves for k in sizes]
         return engine.evaluate(pairs, circuits)[2:, :, 0].mean(1)
 
-    seconds, values = best_of_three(work)
+    seconds, values = better_of_two(work)
     return seconds, values.numpy()
 
 
@@ -75,8 +75,8 @@ def prefix_seconds(model, engine, pairs):
     prefixes = [pair.original[: engine.cut(pair)[0]] for pair in pairs]
     width = max(map(len, prefixes))
     padded = torch.tensor([prefix + [0] * (width - len(prefix)) for prefix in prefixes])
-    theirs = best_of_three(lambda: model.base_model(padded, use_cache=True) and None)[0]
-    return theirs, best_of_three(lambda: prefix_cache(engine.transformer, prefixes) and None)[0]
+    theirs = better_of_two(lambda: model.base_model(padded, use_cache=True) and None)[0]
+    return theirs, better_of_two(lambda: prefix_cache(engine.transformer, prefixes) and None)[0]
 
 
 def load_pairs(options, tokenizer):

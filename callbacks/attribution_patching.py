@@ -15,12 +15,13 @@ from cudr.circuits.estimates import Estimates
 from cudr.circuits.masks import MaskLearner
 from cudr.circuits.options import Analysis
 from cudr.circuits.plan import Imports, read_imports
-from cudr.circuits.results import Results, TaskResult
+from cudr.circuits.results import TENSORS, Results, TaskResult
 from cudr.console import say
 from cudr.errors import InputError
 from cudr.pairs import Sample, Task
-from cudr.report.publish import publish_analysis
+from cudr.report.publish import publish_analysis, require_replaceable
 from cudr.report.summary import print_closing, scalars
+from cudr.storage import remove
 
 
 class AttributionPatching(Callback):
@@ -37,6 +38,7 @@ class AttributionPatching(Callback):
         self._learned: list[Tensor] = []
 
     def setup(self, trainer: Any, module: Any, stage: str) -> None:
+        require_replaceable(Path(trainer.default_root_dir))
         graph = graph_of(module.config, self.settings.split_qkv)
         samples, seed = trainer.datamodule.discovery, trainer.datamodule.description["seed"]
         self._imports = read_imports(self.settings.circuits, graph, samples, seed)
@@ -50,6 +52,12 @@ class AttributionPatching(Callback):
     def on_validation_epoch_end(self, trainer: Trainer, module: Any) -> None:
         if trainer.state.fn == "validate":
             self._analyse(trainer, module, Path(trainer.default_root_dir))
+
+    def on_train_start(self, trainer: Trainer, module: Any) -> None:
+        """An earlier fit's epochs must not pass for this one's."""
+        if trainer.is_global_zero and trainer.global_step == 0 and module.masks is None:
+            for found in Path(trainer.default_root_dir).glob(f"analysis/epoch-*/{TENSORS}"):
+                remove(found.parent)
 
     def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
         epoch = trainer.current_epoch + 1

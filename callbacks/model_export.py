@@ -5,11 +5,22 @@ from typing import Any
 
 from lightning import Callback
 
+from cudr.errors import InputError
 from cudr.report.accuracy import print_accuracy
 from cudr.storage import remove, replacing, write_document
 
 
 class ModelExport(Callback):
+    def setup(self, trainer: Any, module: Any, stage: str) -> None:
+        folder = Path(trainer.default_root_dir, "model")
+        if stage != "fit" or not folder.exists():
+            return
+        config = folder / "config.json"
+        ours = config.is_file() and b"cudr_prompt_format" in config.read_bytes()
+        if not ours or folder.resolve() == Path(module.name).resolve():
+            cause = "the model to train" if ours else "not from an earlier run"
+            raise InputError(f"{folder} is {cause}, and would be replaced. Choose another --out.")
+
     def on_train_end(self, trainer: Any, module: Any) -> None:
         if trainer.is_global_zero:
             module.network.config.cudr_prompt_format = trainer.datamodule.description[

@@ -9,23 +9,32 @@ stages:
     options: {model.name: $model, trainer.enable_checkpointing: false}
   finetune:
     run: fit --config finetune
+    options: {model.name: $nsp/model, trainer.enable_checkpointing: false}
+  adapt: # real originals are few and soon learned by heart, so they come once the task is known
+    run: fit --config finetune
     options:
-      model.name: $nsp/model
+      model.name: $finetune/model
       data.extra_path: $corpus/corpus.jsonl
+      data.frameworks: [pdtb, grid, gdtb]
+      data.real_share: 0.4
+      data.seed: 1
+      trainer.max_epochs: 3
       trainer.enable_checkpointing: false
   discover:
     run: validate --config discover
     options:
-      model.name: $finetune/model
+      model.name: $adapt/model
       data.extra_path: $corpus/corpus.jsonl
       data.controls: [ioi, antonymy, synonymy, negation, coreference, modality]
       data.bias_probe: true
+      analysis.sizes: [10, 30, 0.2%, 200, 1000]
       analysis.hierarchy: true
       analysis.transfer: source
   masks:
     run: fit --config masks
     options:
-      model.name: $finetune/model
+      model.name: $adapt/model
       data.extra_path: $corpus/corpus.jsonl
+      analysis.sizes: [30, 0.2%, 200, 500, 1000]
       analysis.hierarchy: true
       analysis.transfer: source

@@ -7,7 +7,7 @@ from typing import Any
 from cudr.circuits.accuracy import MEASURES
 from cudr.circuits.estimates import Estimates, accuracy
 from cudr.circuits.exports import write_tables
-from cudr.circuits.results import DESCRIPTION, Results
+from cudr.circuits.results import DESCRIPTION, TENSORS, Results
 from cudr.errors import InputError
 from cudr.report.accuracy import COLUMNS, accuracy_cells
 from cudr.report.causality import causality_sections
@@ -20,13 +20,20 @@ from cudr.report.tensorboard import log_plots
 from cudr.storage import read_document, write_document
 from cudr.study_state import read_state
 
-_RESULTS = ("run.json", DESCRIPTION, "statistics.json", "*.summary.json")
+
+def require_replaceable(folder: Path) -> None:
+    if (folder / "circuits").exists() and not (folder / TENSORS).exists():
+        raise InputError(
+            f"{folder / 'circuits'} is not from an earlier run, and would be replaced. "
+            "Choose another folder."
+        )
 
 
 def publish_analysis(
     estimates: Estimates, folder: Path, boards: Sequence[Path] = (), step: int = 0
 ) -> dict[str, Any]:
     """Write all files of one analysis, and return its summary."""
+    require_replaceable(folder)
     estimates.results.save(folder)
     write_tables(estimates, folder)
     summary, sections = summarise(estimates), circuit_sections(estimates)
@@ -46,7 +53,11 @@ class SavedRuns:
         self.analyses: dict[str, Estimates] = {}
         self.statistics: list[dict[str, Any]] = []
         for name, folder in _named(folders):
-            self._read(name, folder)
+            if not self._read(name, folder) and folder in folders:
+                raise InputError(
+                    f"{folder} holds no results to report. Continuations need `cudr annotate` and "
+                    "`cudr analyze` first."
+                )
 
     def write(self, out: Path, title: str) -> None:
         sections = [section for corpus in self.corpora for section in corpus_sections(corpus)]
@@ -63,15 +74,18 @@ class SavedRuns:
         write_page(out / "report.html", title, sections)
         write_document(out / "summary.json", "summary", self._summary())
 
-    def _read(self, name: str, folder: Path) -> None:
-        if (folder / "run.json").exists():
-            run = read_document(folder / "run.json", "run")
-            self.trained |= {name: run} if run.get("accuracy") else {}
+    def _read(self, name: str, folder: Path) -> bool:
+        """Whether the folder had anything for a report."""
+        run = read_document(folder / "run.json", "run") if (folder / "run.json").exists() else {}
+        corpora = [read_document(file, "corpus") for file in sorted(folder.glob("*.summary.json"))]
+        statistics = [read_document(file, "statistics") for file in folder.glob("statistics.json")]
+        if run.get("accuracy"):
+            self.trained[name] = run
         if (folder / DESCRIPTION).exists():
             self.analyses[name] = Estimates(Results.load(folder))
-        if (folder / "statistics.json").exists():
-            self.statistics.append(read_document(folder / "statistics.json", "statistics"))
-        self.corpora += [read_document(f, "corpus") for f in sorted(folder.glob("*.summary.json"))]
+        self.corpora += corpora
+        self.statistics += statistics
+        return bool(corpora or statistics) or name in self.trained or name in self.analyses
 
     def _accuracy_rows(self) -> Iterator[list[object]]:
         for name, run in self.trained.items():
@@ -107,8 +121,6 @@ def _named(folders: Sequence[Path]) -> Iterator[tuple[str, Path]]:
             raise InputError(f"{folder} is not a folder.")
         name = name if names.count(name) == 1 else str(folder)
         if (study := read_state(folder)) is None:
-            if not any(any(folder.glob(pattern)) for pattern in _RESULTS):
-                raise InputError(f"{folder} holds no finished run or study.")
             yield name, folder
         else:
             prefix = f"{name}/" if len(folders) > 1 else ""

@@ -10,15 +10,9 @@ from cudr.configs.packaged import STUDIES, packaged
 from cudr.cli import main
 from cudr.study_plan import Overrides, read_study
 
-SMALL = [
-    *("nsp.data.steps_per_epoch=1", "finetune.data.steps_per_epoch=1"),
-    *(
-        "nsp.data.accuracy_pairs=4",
-        "finetune.data.accuracy_pairs=4",
-        "finetune.trainer.max_epochs=1",
-    ),
-    *("discover.data.relations=[Reason]", "discover.data.repeats=1", "discover.analysis.sizes=[5]"),
-]
+FEW = ("relations=[Reason]", "repeats=1", "controls=[]", "steps_per_epoch=1", "accuracy_pairs=4")
+SMALL = [f"{stage}.data.{option}" for stage in ("nsp", "finetune", "discover") for option in FEW]
+SMALL += ["finetune.trainer.max_epochs=1", "discover.analysis.sizes=[5]"]
 
 
 @pytest.fixture

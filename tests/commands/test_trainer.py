@@ -162,3 +162,15 @@ def test_every_packaged_config_parses(name, capsys):
     with pytest.raises(SystemExit, match="0"):
         run(["fit", "--config", "nsp", "--config", name, "--out=x", "--print_config"])
     assert "class_path: cudr.datamodules." in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("line", "name"), [("fit nsp", "model"), (f"validate discover {SMALL}", "circuits")]
+)
+def test_a_users_own_folder_is_never_replaced(command, tmp_path, capsys, line, name):
+    (notes := tmp_path / "out" / name / "notes.txt").parent.mkdir(parents=True)
+    notes.write_text("mine")
+    with pytest.raises(SystemExit):
+        command("out", f"{line} --data.relations=[Reason] --data.accuracy_pairs=0")
+    assert "would be replaced" in capsys.readouterr().err
+    assert notes.read_text() == "mine"
