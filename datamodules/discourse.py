@@ -50,6 +50,7 @@ class CudrDataModule(MinimalPairsDataModule):
         steps_per_epoch: The training steps of one epoch.
         train_frameworks: Fine-tune on these frameworks' training documents.
         real_share: The share of training pairs from annotated corpora, when there is a grid too.
+        crossed: In training, also set a real record's counterfactuals against each other.
         template: The prompt before the connective. By default, the model's own or the paper's.
         seed: Draws the samples and the training order. The training split does not depend on it.
     """
@@ -72,6 +73,7 @@ class CudrDataModule(MinimalPairsDataModule):
         steps_per_epoch: int = 100,
         train_frameworks: Sequence[str] = ("grid", "pdtb", "gdtb"),
         real_share: float = 0.25,
+        crossed: bool = False,
         template: str | None = None,
         seed: int = 0,
     ) -> None:
@@ -93,7 +95,8 @@ class CudrDataModule(MinimalPairsDataModule):
         self.sample_sizes, self.repeats = (discovery_pairs, evaluation_pairs), repeats
         self.accuracy_pairs, self.batch_size = accuracy_pairs, batch_size
         self.steps_per_epoch, self.train_frameworks = steps_per_epoch, train_frameworks
-        self.real_share, self.template, self.seed = real_share, template, seed
+        self.real_share, self.crossed = real_share, crossed
+        self.template, self.seed = template, seed
 
     def load(self, tokenizer: PairTokenizer) -> None:
         prompt_format = PromptFormat.of(tokenizer.config)
@@ -125,8 +128,8 @@ class CudrDataModule(MinimalPairsDataModule):
         }
 
     def fine_tuning_loader(self) -> DataLoader[PairBatch]:
-        # Real records are few, so their counterfactuals are also set against each other.
-        if not (usable := _decidable(replace(record, sense="") for record in self.training)):
+        records = [replace(r, sense="") for r in self.training] if self.crossed else self.training
+        if not (usable := _decidable(records)):
             raise InputError(
                 f"{self._files}: no record of {', '.join(self.train_frameworks)} falls into the "
                 "training split. Give more records, or change --data.train_frameworks."

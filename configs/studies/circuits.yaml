@@ -16,7 +16,6 @@ stages:
       model.name: $finetune/model
       data.extra_path: $corpus/corpus.jsonl
       data.frameworks: [pdtb, grid, gdtb]
-      data.real_share: 0.4
       data.seed: 1
       trainer.max_epochs: 3
       trainer.enable_checkpointing: false
