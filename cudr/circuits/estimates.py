@@ -54,12 +54,21 @@ def cluster_count(results: Sequence[TaskResult]) -> int:
     return len(np.unique(np.concatenate([result.clusters for result in results])))
 
 
+def is_moved(results: Sequence[TaskResult]) -> bool:
+    """Whether the original prompt clearly favours its answer more than the other prompt does."""
+    low, high, clusters = _plain_runs(results)
+    return clearly_above(_FLOORS["logit_diff"], high - low, clusters)
+
+
 def at_chance(results: Sequence[TaskResult]) -> bool:
-    """Unless the model is clearly right on the original prompt, and clearly moved by the other."""
+    """Unless the model is clearly right on the original prompt, and moved by the other."""
+    _, high, clusters = _plain_runs(results)
+    return not (clearly_above(0, (high > 0) - 0.5, clusters) and is_moved(results))
+
+
+def _plain_runs(results: Sequence[TaskResult]) -> tuple[Floats, Floats, NDArray[Any]]:
     low, high = np.concatenate([result.outcomes[:2, :, 0] for result in results], 1)
-    clusters = np.concatenate([result.clusters for result in results])
-    right = clearly_above(0, (high > 0) - 0.5, clusters)
-    return not (right and clearly_above(_FLOORS["logit_diff"], high - low, clusters))
+    return low, high, np.concatenate([result.clusters for result in results])
 
 
 class Estimates:

@@ -6,7 +6,7 @@ from typing import get_args
 import numpy as np
 
 from cudr.circuits.comparisons import agreement, parents
-from cudr.circuits.estimates import Estimates, Measure, accuracy, at_chance, cluster_count
+from cudr.circuits.estimates import Estimates, Measure, accuracy, cluster_count, is_moved
 from cudr.circuits.options import PROTOCOLS
 from cudr.circuits.results import OWN, Results, TaskResult, Trial
 from cudr.circuits.selection import LEAF_EDGES, ancestors
@@ -22,7 +22,8 @@ _PROTOCOLS = (
     "them. keep_only is the original run, in which all other edges get counterfactual values, so "
     "the circuit has to do the task alone. Faithfulness is patched / full, and recovery is "
     "(patched − empty) / (full − empty). L3 is a task's own circuit. The controls are random "
-    "edges, the best edges into the output alone and, where it was found, the IOI circuit."
+    "edges, the best edges into the output alone and, where it was found, the IOI circuit. "
+    "A circuit with fewer than k edges, as the output control may be, is tested whole."
 )
 
 
@@ -37,13 +38,13 @@ def warnings(estimates: Estimates) -> Iterator[Text]:
     for framework in results.frameworks:
         tasks = results.of(framework)
         if framework == CAUSALITY:
-            for result in (result for result in tasks if at_chance([result])):
+            for result in (result for result in tasks if not is_moved([result])):
                 yield Text(
                     f"The model shows no reliable bias on the {task_label(result.task)} pairs, so "
                     "their circuit has no bias to explain.",
                     warning=True,
                 )
-        elif estimates.at_chance[framework]:
+        if estimates.at_chance[framework]:
             figures = accuracy(tasks)
             yield Text(
                 f"The model is at chance on {framework_label(framework)}, as far as "
@@ -78,7 +79,7 @@ def setup_blocks(estimates: Estimates) -> Iterator[Block]:
         yield Text(
             f"Against exact patching of the {found.edges} best-scored edges over all tasks, the "
             f"gradient scores have r = {number(found.correlation)}, the same sign for "
-            f"{found.same_sign:.0%}, and a median relative error of {found.relative_error:.0%}."
+            f"{found.same_sign:.0%}, and a median relative error of {found.relative_error:.1%}."
         )
     if aside := description["set_aside"]:
         yield Table(f"Set aside: {len(aside):,}", ["Where", "Why"], aside, folded=True)
@@ -130,7 +131,7 @@ def curve_table(
         "Circuit",
         "Protocol",
         "Ratio",
-        *(f"{k:,} edges" for k in sizes),
+        *(f"k = {k:,}" for k in sizes),
         "Tasks with a ratio",
     ]
     return Table(caption, columns, rows, folded)

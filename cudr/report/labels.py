@@ -46,7 +46,7 @@ def line_style(circuit: str) -> dict[str, Any]:
 def with_interval(estimate: Estimate) -> str:
     """
     >>> with_interval(Estimate(0.912, 0.034, 0.0, 13))
-    '0.91 ± 0.03'
+    '0.91±0.03'
     """
     value = number(estimate.value)
-    return value if number(estimate.margin) == "–" else f"{value} ± {number(estimate.margin)}"
+    return value if number(estimate.margin) == "–" else f"{value}±{number(estimate.margin)}"

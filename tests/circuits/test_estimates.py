@@ -80,3 +80,12 @@ def test_the_hierarchy_has_the_papers_parents_as_intersections():
     strength = np.abs(children).mean(0)
     assert parents["Temporal"].tolist() == sorted(shared, key=lambda edge: -strength[edge])
     assert set(parents["all relations"]) < shared
+
+
+@pytest.mark.parametrize(("shift", "biased"), [(0.0, False), (0.5, True)])
+def test_a_pronoun_bias_counts_even_where_another_preference_outweighs_it(shift, biased):
+    full = np.tile([2.0, -2.0], 20)
+    estimates, result = estimates_of(full - shift, full, {EMPTY: full - shift})
+    result.task = Task("causality/verb type", "causality", "verb type")
+    said = " ".join(warning.text for warning in warnings(Estimates(estimates.results)))
+    assert ("no bias to explain" in said) != biased
