@@ -31,7 +31,7 @@ lint: install
 	test "$$(find build/installed -name '*.py' | wc -l)" = \
 	     "$$(find cudr callbacks configs datamodules lightning_modules -name '*.py' | wc -l)"
 	cd build/installed && ../../$(BIN)/mypy --config-file ../../setup.cfg --cache-dir ../../.mypy_cache cudr
-	cd build/installed && ../../$(BIN)/lint-imports --config ../../setup.cfg --no-cache
+	cd build/installed && ../../$(BIN)/lint-imports --no-cache ../../setup.cfg
 
 .venv-peers/.installed: benchmarks/peers.txt
 	$(PYTHON) -m venv .venv-peers
