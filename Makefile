@@ -38,6 +38,9 @@ lint: install
 	.venv-peers/bin/python -m pip install --requirement $<
 	touch $@
 
+# glibc keeps freed memory, which spares the peers' large tensors most of their page faults.
+benchmark: export MALLOC_MMAP_MAX_ = 0
+benchmark: export MALLOC_TRIM_THRESHOLD_ = 8000000000
 benchmark: install .venv-peers/.installed
 	$(BIN)/python benchmarks/patching.py --peer-python .venv-peers/bin/python --study
 	$(BIN)/python benchmarks/beam_search.py --peer-python .venv-peers/bin/python

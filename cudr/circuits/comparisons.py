@@ -18,6 +18,7 @@ CASE_EDGES = 30  # the paper's Table 5
 class Agreement(NamedTuple):
     edges: int
     correlation: float
+    rank_correlation: float
     same_sign: float
     relative_error: float  # the median of |score - effect| / |effect|
 
@@ -115,4 +116,6 @@ def agreement(results: Sequence[TaskResult]) -> Agreement | None:
     scores, effects = np.concatenate(checked, 1)
     errors = abs(scores - effects) / np.maximum(abs(effects), 1e-12)
     same_sign = float(np.mean(np.sign(scores) == np.sign(effects)))
-    return Agreement(len(scores), correlation(scores, effects), same_sign, float(np.median(errors)))
+    ranks = (values.argsort().argsort().astype(float) for values in (scores, effects))
+    correlations = correlation(scores, effects), correlation(*ranks)
+    return Agreement(len(scores), *correlations, same_sign, float(np.median(errors)))

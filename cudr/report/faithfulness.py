@@ -78,7 +78,8 @@ def setup_blocks(estimates: Estimates) -> Iterator[Block]:
     if found := agreement(results.subjects):
         yield Text(
             f"Against exact patching of the {found.edges} best-scored edges over all tasks, the "
-            f"gradient scores have r = {number(found.correlation)}, the same sign for "
+            f"gradient scores have r = {number(found.correlation)}, a rank correlation of "
+            f"{number(found.rank_correlation)}, the same sign for "
             f"{found.same_sign:.0%}, and a median relative error of {found.relative_error:.1%}."
         )
     if aside := description["set_aside"]:

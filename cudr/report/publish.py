@@ -62,7 +62,10 @@ class SavedRuns:
     def write(self, out: Path, title: str) -> None:
         sections = [section for corpus in self.corpora for section in corpus_sections(corpus)]
         if rows := list(self._accuracy_rows()):
-            caption = "Accuracy on evaluation pairs in both directions (the paper's Table 13)"
+            caption = (
+                "Accuracy on evaluation pairs in both directions (the paper's Table 13). A "
+                "fine-tuning stage draws pairs at random; an analysis weighs its tasks alike."
+            )
             sections.append(
                 Section("The task", [Table(caption, ["Stage", "Data", *COLUMNS], rows)])
             )
