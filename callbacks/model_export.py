@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from lightning import Callback
+from safetensors import SafetensorError
 
 from cudr.errors import InputError
 from cudr.report.accuracy import print_accuracy
@@ -28,7 +29,10 @@ class ModelExport(Callback):
             ]
             remove(Path(trainer.default_root_dir, "run.json"))
             with replacing(Path(trainer.default_root_dir, "model")) as scratch:
-                module.network.save_pretrained(scratch)
+                try:
+                    module.network.save_pretrained(scratch)
+                except SafetensorError as error:  # as on a full disk
+                    raise OSError(f"The model cannot be saved: {error}") from error
                 module.tokenizer.save_pretrained(scratch)
 
     def on_test_end(self, trainer: Any, module: Any) -> None:

@@ -24,7 +24,7 @@ class PromptPair(NamedTuple):
     cluster: str = ""  # what pairs that are not independent share; by default, the clean prompt
 
     def __str__(self) -> str:
-        return f"{self.clean} | {self.corrupt}"
+        return f"{self.clean} [{self.answers[0]}] | {self.corrupt} [{self.wrong_answers[0]}]"
 
 
 class TokenPair(NamedTuple):

@@ -95,11 +95,16 @@ class Estimates:
         spread = np.mean(by_repeat, axis=0).std(ddof=1) if len(by_repeat[0]) > 1 else np.nan
         return Estimate(float(np.mean(ratios)), error, float(spread), len(ratios))
 
+    def counted(self, results: Sequence[TaskResult], protocol: Protocol, measure: Measure) -> int:
+        """How many of the tasks have this ratio."""
+        return self(results, Trial(OWN, protocol, 0), measure).tasks
+
     def headline(self, protocol: Protocol, *frameworks: str) -> Measure:
-        """Each protocol's customary ratio. Recovery still exists where faithfulness does not."""
-        usable = self.results.settings["metric"] != "kl"
-        usable &= not any(self.at_chance[framework] for framework in frameworks)
-        return "faithfulness" if protocol == "patch_in" and usable else "recovery"
+        """The protocol's customary ratio, unless recovery would cover more tasks."""
+        tasks = [result for name in set(frameworks) for result in self.results.of(name)]
+        covered = self.counted(tasks, protocol, "faithfulness")
+        whole = 0 < covered == self.counted(tasks, protocol, "recovery")
+        return "faithfulness" if protocol == "patch_in" and whole else "recovery"
 
     def mib(self, result: TaskResult) -> tuple[float, float]:
         """CPR, the area under recovery, and CMD, the area of its distance from 1."""

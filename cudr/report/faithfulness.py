@@ -94,7 +94,7 @@ def faithfulness_blocks(estimates: Estimates) -> Iterator[Block]:
         tag = f"curves/{framework or 'pairs'}"
         caption = (
             f"Circuits on {label}, with 95% intervals clustered by first argument "
-            f"(n = {cluster_count(tasks)})."
+            f"(n = {cluster_count(tasks)}). The table says how many tasks each mean covers."
         )
         paper = (
             "" if not tasks[0].task.sense else "5" if tasks[0] is not results.subjects[0] else "3"

@@ -73,6 +73,7 @@ def print_closing(estimates: Estimates) -> None:
             [size, *(with_interval(estimates(tasks, Trial(OWN, p, size), m)) for p, m in ratios)]
             for size in results.sizes
         ]
+        rows.append(["Tasks", *(f"{estimates.counted(tasks, *r)} of {len(tasks)}" for r in ratios)])
         title = f"{results.settings['method']} circuits on {framework_label(framework)}"
         print_table(title, ["Edges", *map(" ".join, ratios)], rows)
     if results.settings["mib"] and results.sizes:
@@ -90,6 +91,11 @@ def _framework(estimates: Estimates, name: str) -> dict[str, Any]:
     figures: dict[str, Any] = {
         "accuracy": accuracy(tasks),
         "at_chance": estimates.at_chance[name],
+        "tasks": len(tasks),
+        "tasks_with_ratio": {
+            protocol: {m: estimates.counted(tasks, protocol, m) for m in get_args(Measure)}
+            for protocol in PROTOCOLS
+        },
         "curves": {
             circuit: {
                 protocol: {

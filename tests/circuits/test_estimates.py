@@ -89,3 +89,13 @@ def test_a_pronoun_bias_counts_even_where_another_preference_outweighs_it(shift,
     result.task = Task("causality/verb type", "causality", "verb type")
     said = " ".join(warning.text for warning in warnings(Estimates(estimates.results)))
     assert ("no bias to explain" in said) != biased
+
+
+def test_the_headline_is_not_a_mean_over_the_few_tasks_that_the_model_does_best():
+    good, first = estimates_of([-2] * 20, [2] * 20, {EMPTY: [-2] * 20})
+    assert good.headline("patch_in", "") == "faithfulness"
+    _, second = estimates_of([-4] * 20, [1, -1] * 10, {EMPTY: [-4] * 20})
+    second.task = Task("other")
+    mixed = Estimates(Results(GRAPH, [first, second], good.results.description))
+    assert mixed.counted([first, second], "patch_in", "faithfulness") == 1
+    assert mixed.headline("patch_in", "") == "recovery"

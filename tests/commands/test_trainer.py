@@ -1,7 +1,10 @@
 """`lightning fit` and `lightning validate`, through the real command line."""
 
+import contextlib
+import io
 import json
 import os
+import resource
 import subprocess
 import sys
 
@@ -174,3 +177,23 @@ def test_a_users_own_folder_is_never_replaced(command, tmp_path, capsys, line, n
         command("out", f"{line} --data.relations=[Reason] --data.accuracy_pairs=0")
     assert "would be replaced" in capsys.readouterr().err
     assert notes.read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("line", "result"),
+    [
+        (f"fit nsp {TRAINING} --trainer.enable_checkpointing=false", "model"),
+        (f"validate discover {SMALL}", "report.html"),
+    ],
+)
+def test_a_write_that_fails_leaves_no_half_result(command, tmp_path, line, result):
+    """A limit on the size of files stands in for a full disk."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, limits[1]))
+    try:
+        with pytest.raises(SystemExit, match="2"), contextlib.redirect_stderr(io.StringIO()):
+            command("out", f"{line} --data.relations=[Reason]")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not [path for path in (tmp_path / "out").iterdir() if result in path.name]
+    assert (command("out", f"{line} --data.relations=[Reason]") / result).exists()
