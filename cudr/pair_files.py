@@ -22,6 +22,7 @@ _SPELLINGS = {
     "label": [],
 }
 _ALIASES = {other: name for name, others in _SPELLINGS.items() for other in (name, *others)}
+_PLAIN_SPACES = str.maketrans("\u00a0\u202f", "  ")
 _YEARS = tuple(f"{year:02d}" for year in range(100))
 
 
@@ -38,7 +39,7 @@ def pair_from(row: Mapping[str, Any], where: str, literal: bool = False) -> Prom
     fields = {_ALIASES.get(column_key(name)): value for name, value in row.items()}
     clean, corrupt = (_prompt(fields, name, where) for name in ("clean", "corrupt"))
     if not literal:
-        clean, corrupt = clean.strip(" "), corrupt.strip(" ")
+        clean, corrupt = (text.translate(_PLAIN_SPACES).strip(" ") for text in (clean, corrupt))
     if clean == corrupt:
         raise InputError(f"{where}: the clean and the corrupt prompt are identical.")
 
@@ -116,7 +117,9 @@ def _answers(fields: Mapping[Any, Any], name: str, where: str) -> tuple[str, ...
         except (ValueError, SyntaxError) as error:
             raise InputError(f"{where}: {name!r} is not a list of quoted answers.") from error
     answers = value if isinstance(value, list | tuple) else [value]
-    if not answers or not all(isinstance(answer, str) and answer.strip(" ") for answer in answers):
+    if not answers or not all(
+        isinstance(answer, str) and answer.strip(" \u00a0\u202f") for answer in answers
+    ):
         raise InputError(f"{where}: {name!r} must be text, or a list of texts, and not empty.")
     return tuple(answers)
 
@@ -127,9 +130,10 @@ def _spaced(prompt: str, answer: str | int) -> str:
     >>> _spaced("gave it to", "Mary "), _spaced("the year 17", "42"), _spaced("he said", ".")
     (' Mary', '42', '.')
     """
-    word = str(answer).strip(" ")
+    answer = str(answer).translate(_PLAIN_SPACES)
+    word = answer.strip(" ")
     same_number = prompt[-1].isdigit() and word[0].isdigit()
     unspaced_script = unicodedata.east_asian_width(prompt[-1]) in "WF"
     after_word = prompt[-1].isalnum() or prompt[-1] in ",.;:!?)=+"
     new_word = after_word and word[0].isalnum() and not same_number and not unspaced_script
-    return f" {word}" if new_word or str(answer).startswith(" ") else word
+    return f" {word}" if new_word or answer.startswith(" ") else word

@@ -20,6 +20,7 @@ def written(tmp_path, name, text):
     ("name", "text"),
     [
         ("a.json", json.dumps({"prompts": [FIELDS]})),
+        ("a.csv", HEADER + "Jörg\u00a0gave it to,Ann gave it to,\u00a0Ann,Jörg"),
         ("a.jsonl", "\ufeff" + json.dumps(FIELDS) + "\r\n\r\n"),
         ("a.csv", HEADER + "Jörg gave it to,Ann gave it to, Ann, Jörg\n"),
         ("a.csv", HEADER + "Jo\u0308rg gave it to ,Ann gave it to ,Ann ,Jörg"),
