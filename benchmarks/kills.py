@@ -41,10 +41,14 @@ def start(study, out, config):
 
 def second_rank(process):
     """The study starts a stage, whose first rank starts the second."""
-    number = process.pid
-    for _ in range(2):
-        number = int(Path(f"/proc/{number}/task/{number}/children").read_text().split()[0])
-    return number
+
+    def children(number):
+        return Path(f"/proc/{number}/task/{number}/children").read_text().split()
+
+    for number in children(children(process.pid)[0]):
+        if b"LOCAL_RANK=1" in Path(f"/proc/{number}/environ").read_bytes():
+            return int(number)
+    raise SystemExit("The stage has no second rank.")
 
 
 def results(out):
@@ -67,10 +71,12 @@ def main():
             process = start(study, killed, config)
             while not (killed / stage / ".lock").exists() and process.poll() is None:
                 time.sleep(0.05)
-            time.sleep(delay := random.uniform(0, 2))
+            time.sleep(delay := random.uniform(0, 0.5))
             with suppress(ProcessLookupError):
                 os.kill(second_rank(process) if options.ddp else -process.pid, signal.SIGKILL)
-            say(f"Killed {stage} after {delay:.1f} s: exit status {process.wait(PATIENCE)}.")
+            if not (status := process.wait(PATIENCE)):
+                raise SystemExit(f"The study went on after {stage} was killed.")
+            say(f"Killed {stage} after {delay:.1f} s: exit status {status}.")
         if start(study, killed, config).wait() or results(killed) != results(calm):
             raise SystemExit("The results differ from the undisturbed run's.")
     say("The results equal the undisturbed run's.")
