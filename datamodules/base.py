@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from cudr.datamodules.sharding import sharded_loader, whole_loader
+from cudr.datamodules.sharding import rank_and_size, sharded_loader, whole_loader
 from datasets import Dataset
 from lightning import LightningDataModule
 from torch.utils.data import DataLoader
@@ -56,8 +56,7 @@ class MinimalPairsDataModule(LightningDataModule):
     def train_dataloader(self) -> DataLoader[Any]:
         if self._module.masks is None:
             return self.fine_tuning_loader()
-        assert self.trainer is not None
-        rank, ranks = self.trainer.global_rank, self.trainer.world_size
+        rank, ranks = rank_and_size(self.trainer)
         steps = [
             MaskStep(sample, step, draw=step * ranks + rank)
             for sample in self.discovery

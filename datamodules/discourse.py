@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from cudr.datamodules.base import MinimalPairsDataModule, require_positive
-from cudr.datamodules.sharding import StepSampler
+from cudr.datamodules.sharding import StepSampler, rank_and_size
 from cudr.datamodules.training import ChoiceStream
 from torch.utils.data import DataLoader
 
@@ -136,9 +136,7 @@ class CudrDataModule(MinimalPairsDataModule):
             )
         stream = ChoiceStream(usable, self.real_share, self.seed)
         choose = stream.__getitem__ if self.both_directions else stream.mismatched
-        rank, ranks = (
-            (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
-        )
+        rank, ranks = rank_and_size(self.trainer)
         size = -(-self.batch_size // ranks) * ranks
 
         def collate(step: Any) -> PairBatch:

@@ -27,13 +27,17 @@ class ExactSampler(DistributedSampler[int]):
         return len(self.indices)
 
 
+def rank_and_size(trainer: Trainer | None) -> tuple[int, int]:
+    return (trainer.global_rank, trainer.world_size) if trainer else (0, 1)
+
+
 def sharded_loader(
     batches: Sequence[Sequence[int]],
     collate: Callable[[Sequence[int]], Batch],
     trainer: Trainer | None,
 ) -> DataLoader[Batch]:
     """Load this rank's share of `batches` of row numbers. `collate` must accept an empty one."""
-    rank, world_size = (trainer.global_rank, trainer.world_size) if trainer else (0, 1)
+    rank, world_size = rank_and_size(trainer)
     rows: Any = [*batches, []]
     sampler = ExactSampler(len(batches), rank, world_size)
     return DataLoader(rows, batch_size=None, sampler=sampler, collate_fn=collate)

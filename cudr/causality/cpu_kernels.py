@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from cudr.linear import linear
+from cudr.linear import linear, onednn_product, suits_onednn
 
 _PACKING_BYTES = 2 * 10**9
 _USUAL_ROWS = 256
@@ -72,12 +72,6 @@ class _Rerouted(TorchFunctionMode):
 
 def _linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, transposed: bool = False) -> Any:
     packed = _packed.get()
-    plain_float = x.dtype == weight.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-    if (
-        packed
-        and plain_float
-        and x.numel()
-        and (copy := packed.get(weight, transposed)) is not None
-    ):
-        return torch.ops.mkldnn._linear_pointwise(x, copy, bias, "none", [], "")
+    if packed and suits_onednn(x, weight) and (copy := packed.get(weight, transposed)) is not None:
+        return onednn_product(x, copy, bias)
     return linear(x, weight.T if transposed else weight, bias)
