@@ -1,6 +1,6 @@
 """Discovery and evaluation samples from a user's own pairs."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from cudr.errors import InputError
@@ -22,26 +22,36 @@ def pair_samples(
     eval_pairs: Sequence[PromptPair] | None,
     tokenizer: PairTokenizer,
 ) -> PairSamples:
-    """An evaluation pair whose clean prompt discovery has seen is set aside."""
+    """An evaluation pair is set aside if discovery has seen its clean prompt, or its mirror."""
     set_aside: list[tuple[str, str]] = []
 
-    def sample(texts: Sequence[PromptPair], seen: Container[tuple[int, ...]]) -> Sample:
+    def sample(texts: Sequence[PromptPair], earlier: Sequence[PromptPair]) -> Sample:
+        seen = {bare(pair.clean) for pair in earlier}
+        mirrors = {(bare(pair.corrupt), bare(pair.clean)) for pair in earlier}
         tokens = tokenizer.pairs(texts)
         for index, (text, pair) in enumerate(zip(texts, tokens, strict=True)):
             if pair is None:
-                set_aside.append((text.where, "no single token tells its answers apart"))
-            elif tuple(pair.original) in seen:
-                set_aside.append((text.where, "its clean prompt is also among the discovery pairs"))
-                tokens[index] = None
+                reason = "no single token tells its answers apart"
+            elif bare(text.clean) in seen:
+                reason = "its clean prompt is also among the discovery pairs"
+            elif (bare(text.clean), bare(text.corrupt)) in mirrors:
+                reason = "it is a discovery pair with its prompts swapped"
+            else:
+                continue
+            set_aside.append((text.where, reason))
+            tokens[index] = None
         if not any(tokens):
             raise InputError("{}: {}, and no other pair can be used.".format(*set_aside[-1]))
         return sample_of(Task(name), 0, tokens, [text.clean for text in texts], texts)
+
+    def bare(prompt: str) -> str:
+        return prompt.removeprefix(tokenizer.bos_text).strip()
 
     discovery = evaluation = sample(pairs, ())
     contents = [[pair[:4] for pair in given] for given in (pairs, eval_pairs or pairs)]
     in_sample = contents[0] == contents[1]
     if eval_pairs and not in_sample:
-        evaluation = sample(eval_pairs, {tuple(pair.original) for pair in discovery.pairs})
+        evaluation = sample(eval_pairs, pairs)
     description = {
         "data": [name],
         "data_fingerprint": fingerprint(contents),

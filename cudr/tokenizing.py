@@ -9,6 +9,7 @@ from cudr.pairs import PromptPair, TokenPair, shared_length
 
 # No tokenizer averages more, so longer text is refused without tokenising it.
 _MAX_CHARACTERS_PER_TOKEN = 50
+_TEXTS_AT_A_TIME = 1000  # the tokenizer's own records are many times larger than the tokens
 
 
 class PairTokenizer:
@@ -19,13 +20,13 @@ class PairTokenizer:
         self.bos = tokenizer.eos_token_id if self.bos is None else self.bos
         if self.bos is None:
             raise InputError(f"{config.name_or_path} has neither a BOS nor an EOS token.")
+        self.bos_text: str = tokenizer.decode([self.bos])
+        self._anchor = self._encode(["\n"])[0]
         self.continuation = cache(self._continuation)
 
     def prompts(self, texts: Sequence[str], places: Sequence[str]) -> list[list[int]]:
-        limit = self.config.max_position_embeddings
         for text, where in zip(texts, places, strict=True):
-            if len(text) > limit * _MAX_CHARACTERS_PER_TOKEN:
-                raise self._too_long(where, f"{len(text):,} characters")
+            self._require_short(text, where)
         return [ids if ids[:1] == [self.bos] else [self.bos, *ids] for ids in self._encode(texts)]
 
     def pairs(self, pairs: Sequence[PromptPair]) -> list[TokenPair | None]:
@@ -67,6 +68,7 @@ class PairTokenizer:
 
     def _answer(self, answer: str | int, where: str) -> list[int]:
         if isinstance(answer, str):
+            self._require_short(answer, where)
             return self.continuation(answer)
         if not 0 <= answer < self.config.vocab_size:
             raise InputError(
@@ -76,19 +78,23 @@ class PairTokenizer:
 
     def _continuation(self, text: str) -> list[int]:
         """Tokens for text inside a prompt. At the very start, some tokenizers add a space."""
-        anchor, anchored, alone = self._encode(["\n", "\n" + text, text])
-        return anchored[len(anchor) :] if anchored[: len(anchor)] == anchor else alone
+        (anchored,), length = self._encode(["\n" + text]), len(self._anchor)
+        return anchored[length:] if anchored[:length] == self._anchor else self._encode([text])[0]
 
     def _encode(self, texts: Sequence[str]) -> list[list[int]]:
-        if not texts:
-            return []
-        encoded = self.tokenizer(
-            list(texts), add_special_tokens=False, return_attention_mask=False, verbose=False
-        )
-        return list(encoded["input_ids"])
+        tokens = []
+        for start in range(0, len(texts), _TEXTS_AT_A_TIME):
+            batch = list(texts[start : start + _TEXTS_AT_A_TIME])
+            options = {"add_special_tokens": False, "return_attention_mask": False}
+            tokens += self.tokenizer(batch, **options, verbose=False)["input_ids"]
+        return tokens
+
+    def _require_short(self, text: str, where: str) -> None:
+        if len(text) > self.config.max_position_embeddings * _MAX_CHARACTERS_PER_TOKEN:
+            raise self._too_long(where, f"{len(text):,} characters")
 
     def _too_long(self, where: str, length: str) -> InputError:
         return InputError(
-            f"{where}: a prompt of {length} is past the model's context of "
+            f"{where}: a text of {length} is past the model's context of "
             f"{self.config.max_position_embeddings:,} tokens."
         )

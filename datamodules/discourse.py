@@ -1,9 +1,7 @@
 """The CuDR task, and next-sentence prediction in the same prompt."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, replace
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -12,20 +10,14 @@ from cudr.datamodules.sharding import StepSampler, rank_and_size
 from cudr.datamodules.training import ChoiceStream
 from torch.utils.data import DataLoader
 
-from cudr.discourse.corpus import (
-    BUNDLED_CORPUS,
-    FRAMEWORKS,
-    Instance,
-    Record,
-    instances,
-    read_corpus,
-)
-from cudr.discourse.prompts import Choice, CudrEncoder, PromptFormat, overlap
-from cudr.discourse.relations import SENSES, find_relation
+from cudr.discourse.corpus import BUNDLED_CORPUS, FRAMEWORKS, read_corpus
+from cudr.discourse.prompts import CudrEncoder, PromptFormat
+from cudr.discourse.samples import Sampler, unusable
 from cudr.discourse.side_tasks import bias_samples, control_samples
-from cudr.discourse.splits import Splits, argument_key, draw, split
+from cudr.discourse.splits import split
+from cudr.discourse.tasks import chosen_tasks, decidable
 from cudr.errors import InputError
-from cudr.pairs import PairBatch, Sample, Task, sample_of
+from cudr.pairs import PairBatch
 from cudr.storage import content_fingerprint, fingerprint
 from cudr.tokenizing import PairTokenizer
 
@@ -85,13 +77,15 @@ class CudrDataModule(MinimalPairsDataModule):
             batch_size=batch_size,
             steps_per_epoch=steps_per_epoch,
         )
+        if accuracy_pairs < 0:
+            raise InputError(f"--data.accuracy_pairs must be 0 or more, not {accuracy_pairs}.")
         if not 0 <= real_share <= 1:
             raise InputError(f"--data.real_share must be between 0 and 1, not {real_share}.")
         if unknown := {*(frameworks or ()), *train_frameworks} - {*FRAMEWORKS}:
             raise InputError(f"Unknown framework {min(unknown)!r}. Known: {', '.join(FRAMEWORKS)}.")
         self.paths = [Path(file) for file in (path or BUNDLED_CORPUS, extra_path) if file]
         self.relations, self.frameworks = relations, frameworks or FRAMEWORKS
-        self.controls, self.bias_probe = controls, bias_probe
+        self.controls, self.bias_probe = list(dict.fromkeys(controls)), bias_probe
         self.sample_sizes, self.repeats = (discovery_pairs, evaluation_pairs), repeats
         self.accuracy_pairs, self.batch_size = accuracy_pairs, batch_size
         self.steps_per_epoch, self.train_frameworks = steps_per_epoch, train_frameworks
@@ -102,16 +96,29 @@ class CudrDataModule(MinimalPairsDataModule):
         prompt_format = PromptFormat.of(tokenizer.config)
         prompt_format = replace(prompt_format, template=self.template or prompt_format.template)
         self.encode = CudrEncoder(tokenizer, prompt_format)
-        records = [record for path in self.paths for record in read_corpus(path)]
-        self._check(records)
+        records = read_corpus(*self.paths)
+        sampler = Sampler(self.encode, self.seed)
+        sampler.require_fit(records)
+        tasks = chosen_tasks(records, self.frameworks, self.relations)
         splits = [split(records, repeat, self.seed) for repeat in range(self.repeats)]
-        leaking = {record.where for parts in splits for record in parts.leaking}
-        self.set_aside += [(at, "its first argument is in another split") for at in sorted(leaking)]
 
-        self.training = [r for r in splits[0].training if r.framework in self.train_frameworks]
-        self.monitored = self._by_framework(splits[0].discovery, self.accuracy_pairs // 4)
-        self.tested = self._by_framework(splits[0].evaluation, self.accuracy_pairs)
-        self._draw_samples(records, splits)
+        first, pairs = splits[0], self.accuracy_pairs
+        self.training = [r for r in first.training if r.framework in self.train_frameworks]
+        self.monitored = sampler.by_framework(first.discovery, self.frameworks, pairs // 4)
+        self.tested = sampler.by_framework(first.evaluation, self.frameworks, pairs)
+        self.discovery, self.evaluation = sampler.by_relation(tasks, splits, self.sample_sizes)
+        if not (sampled := {sample.task for sample in self.discovery}):
+            raise InputError(
+                f"{self._files}: no relation has records in both the discovery and the evaluation "
+                "split, which get 15% of the first arguments each. Give more records."
+            )
+        leaking = sorted({record.where for parts in splits for record in parts.leaking})
+        thin = [task.name for task in tasks if task not in sampled]
+        self.set_aside = [
+            *unusable(records),
+            *((where, "its first argument is in another split") for where in leaking),
+            *((name, "too few records for discovery and evaluation") for name in thin),
+        ]
         for name in self.controls:
             found = control_samples(name, tokenizer, self.sample_sizes, self.repeats, self.seed)
             self.discovery += found[0]
@@ -129,7 +136,7 @@ class CudrDataModule(MinimalPairsDataModule):
 
     def fine_tuning_loader(self) -> DataLoader[PairBatch]:
         records = [replace(r, sense="") for r in self.training] if self.crossed else self.training
-        if not (usable := _decidable(records)):
+        if not (usable := decidable(records)):
             raise InputError(
                 f"{self._files}: no record of {', '.join(self.train_frameworks)} falls into the "
                 "training split. Give more records, or change --data.train_frameworks."
@@ -154,71 +161,6 @@ class CudrDataModule(MinimalPairsDataModule):
     def _files(self) -> str:
         return " and ".join(map(str, self.paths))
 
-    def _check(self, records: Sequence[Record]) -> None:
-        """Meet an overlong prompt now, and not hours into training."""
-        longest = []
-        for record in records:
-            crossed = [Choice.of(instance, True) for instance in instances([record])]
-            if crossed:
-                longest.append(max(crossed, key=lambda choice: len(choice.option + choice.other)))
-            else:
-                self.set_aside.append((record.where, "Table 6 pairs none of its relations"))
-            self.set_aside += [
-                (
-                    record.where,
-                    f"no token decides {choice.connective!r} from {choice.other_connective!r}",
-                )
-                for choice in crossed
-                if overlap(choice.option, choice.other)
-            ]
-        self.encode(longest)
-
-    def _by_framework(self, records: Sequence[Record], count: int) -> dict[str, Sample]:
-        groups = {}
-        for framework in self.frameworks if count else ():
-            found = _decidable(record for record in records if record.framework == framework)
-            if drawn := draw(found, count, self.seed):
-                groups[framework] = self._sample(Task(framework), 0, drawn)
-        return groups
-
-    def _draw_samples(self, records: Sequence[Record], splits: Sequence[Splits]) -> None:
-        halves = [[_by_task(parts.discovery), _by_task(parts.evaluation)] for parts in splits]
-        for task in self._tasks(records):
-            if not all(task in half for both in halves for half in both):
-                self.set_aside.append((task.name, "too few records for discovery and evaluation"))
-                continue
-            for repeat, both in enumerate(halves):
-                roles = zip((self.discovery, self.evaluation), both, self.sample_sizes, strict=True)
-                for samples, half, size in roles:
-                    drawn = draw(half[task], size, self.seed, task.name, repeat)
-                    samples.append(self._sample(task, repeat, drawn))
-        if not self.discovery:
-            raise InputError(
-                f"{self._files}: no relation has records in both the discovery and the evaluation "
-                "split, which get 15% of the first arguments each. Give more records."
-            )
-
-    def _tasks(self, records: Sequence[Record]) -> list[Task]:
-        tasks = [task for task in _by_task(records) if task.framework in self.frameworks]
-        for task, other in combinations(tasks, 2):
-            if task.name == other.name:
-                raise InputError(
-                    f"{self._files}: the label {task.label!r} has two senses, {task.sense} and "
-                    f"{other.sense}."
-                )
-        if self.relations:
-            known = dict.fromkeys(name for task in tasks for name in (task.sense, task.label))
-            wanted = {find_relation(name, "--data.relations", known) for name in self.relations}
-            tasks = [task for task in tasks if wanted & {task.sense, task.label}]
-        return sorted(
-            tasks, key=lambda t: (FRAMEWORKS.index(t.framework), SENSES.index(t.sense), t)
-        )
-
-    def _sample(self, task: Task, repeat: int, drawn: Sequence[Instance]) -> Sample:
-        choices = [Choice.of(instance, index % 2 == 0) for index, instance in enumerate(drawn)]
-        clusters = [argument_key(choice.arg1) for choice in choices]
-        return sample_of(task, repeat, self.encode(choices), clusters, choices)
-
 
 class NspDataModule(CudrDataModule):
     """Next-sentence prediction: the wrong option continues another first argument.
@@ -227,20 +169,3 @@ class NspDataModule(CudrDataModule):
     """
 
     both_directions = False
-
-
-def _decidable(records: Iterable[Record]) -> list[Instance]:
-    return [
-        instance
-        for instance in instances(records)
-        if not overlap(*(instance.record.continuations[sense] for sense in instance[1:]))
-    ]
-
-
-def _by_task(records: Iterable[Record]) -> dict[Task, list[Instance]]:
-    groups = defaultdict(list)
-    for instance in _decidable(records):
-        framework, label = instance.record.framework, instance.label
-        name = label if framework == "grid" else f"{framework}/{label}"
-        groups[Task(name, framework, label, instance.sense)].append(instance)
-    return dict(groups)

@@ -3,20 +3,38 @@
 import json
 import math
 import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from cudr.circuits.graph import Edges, Floats, Graph
-from cudr.circuits.results import Results, TaskResult
+from cudr.circuits.results import DESCRIPTION, TENSORS, Results, TaskResult
 from cudr.circuits.selection import ranking, top
 from cudr.errors import InputError
+from cudr.json_files import read_json
 from cudr.storage import write_text
-from cudr.tables import read_table, read_text, write_table
+from cudr.tables import column_key, read_table, write_table
+
+_MIB_PARTS = [
+    (re.compile(mib, re.IGNORECASE), own)
+    for mib, own in [
+        ("input", "Resid Start"),
+        ("logits", "Resid End"),
+        (r"\bm(?=\d)", "MLP "),
+        (r"\.h", "."),
+        ("<([qkv])>", r".\1"),
+    ]
+]
 
 
 def export_circuit(path: Path, results: Results, result: TaskResult, size: int) -> None:
     """In the format that the file's ending asks for."""
+    if size < 1:
+        raise InputError(f"A circuit needs 1 edge or more, not {size}.")
+    if path.name == DESCRIPTION and path.with_name(TENSORS).exists():
+        raise InputError(f"{path} holds a run's own results. Choose another name.")
     scores = result.mean_scores
     if path.suffix.lower() == ".json":
         write_mib(path, results.graph, scores, top(scores, size), results.description["width"])
@@ -65,6 +83,16 @@ def mib_name(name: str) -> str:
     return re.sub(r"A(\d+)\.", r"a\1.h", name).lower()
 
 
+def _from_mib(name: str) -> str:
+    """
+    >>> _from_mib("a3.h5->a4.h1<q>"), _from_mib("input->m3"), _from_mib("MLP 3->Resid End")
+    ('a3.5->a4.1.q', 'Resid Start->MLP 3', 'MLP 3->Resid End')
+    """
+    for mib, own in _MIB_PARTS:
+        name = mib.sub(own, name)
+    return name
+
+
 def read_circuit(path: Path, graph: Graph) -> Edges:
     """A file's edges, best first: by absolute score or, without scores, in the file's order."""
     scored = (
@@ -75,35 +103,46 @@ def read_circuit(path: Path, graph: Graph) -> Edges:
 
 def _table_scores(path: Path, graph: Graph) -> dict[int, float]:
     table = read_table(path, ["edge"], ["score"])
-    scores: dict[int, float] = {}
-    for index, row in enumerate(table.rows):
-        edge = graph.edge_number(row["edge"], table.where(index))
-        if edge in scores:
-            raise InputError(f"{table.where(index)}: {row['edge']!r} stands twice.")
-        scores[edge] = _score(row.get("score", 0), table.where(index))
-    return scores
+    rows = enumerate(table.rows)
+    return _numbered(((table.where(i), row["edge"], row.get("score", 0)) for i, row in rows), graph)
 
 
 def _mib_scores(path: Path, graph: Graph) -> dict[int, float]:
     """The edges marked `in_graph` or, where none is, all of them."""
+    content = read_json(path)
     try:
-        document = json.loads(read_text(path))
-        shape = document["cfg"]["n_layers"], document["cfg"]["n_heads"]
-        entries = document["edges"]
-        chosen = {
-            name: entry for name, entry in entries.items() if entry.get("in_graph")
-        } or entries
-    except (json.JSONDecodeError, KeyError, TypeError, AttributeError) as error:
+        document = _keyed(content)
+        shape = _keyed(document["cfg"])["n_layers"], _keyed(document["cfg"])["n_heads"]
+        entries = {name: _keyed(entry) for name, entry in document["edges"].items()}
+    except (KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path} is not a circuit in MIB's JSON format ({error}).") from error
     if shape != (graph.layers, graph.heads):
         raise InputError(
-            f"{path} is for {shape[0]} layers of {shape[1]} heads, and the model has "
+            f"{path} is for {shape[0]!r} layers of {shape[1]!r} heads, and the model has "
             f"{graph.layers} of {graph.heads}."
         )
-    numbers = {mib_name(name): edge for edge, name in enumerate(graph.edge_names())}
-    if unknown := chosen.keys() - numbers.keys():
-        raise InputError(f"{path}: {min(unknown)!r} is no edge of this model.")
-    return {numbers[n]: _score(e.get("score") or 0, f"{path}, {n}") for n, e in chosen.items()}
+    if not entries:
+        raise InputError(f"{path} holds no edges.")
+    for name, entry in entries.items():
+        if entry.get("in_graph") not in (True, False, None):
+            raise InputError(f"{path}, {name}: 'in_graph' must be true or false, without quotes.")
+    chosen = {name: entry for name, entry in entries.items() if entry.get("in_graph")} or entries
+    rows = [(f"{path}, {name}", name, entry.get("score") or 0) for name, entry in chosen.items()]
+    return _numbered(rows, graph)
+
+
+def _numbered(rows: Iterable[tuple[str, str, object]], graph: Graph) -> dict[int, float]:
+    """From where, name and score. Either tool's names are known in either format."""
+    scores: dict[int, float] = {}
+    for where, name, score in rows:
+        if (edge := graph.edge_number(_from_mib(name), where)) in scores:
+            raise InputError(f"{where}: {name!r} stands twice.")
+        scores[edge] = _score(score, where)
+    return scores
+
+
+def _keyed(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {column_key(name): value for name, value in fields.items()}
 
 
 def _score(value: object, where: str) -> float:
@@ -112,5 +151,5 @@ def _score(value: object, where: str) -> float:
     except ValueError:
         score = math.nan
     if not math.isfinite(score):
-        raise InputError(f"{where}: the score {value!r} is not a number such as -0.25.")
+        raise InputError(f"{where}: the score {value!r} is not a plain number such as -0.25.")
     return score

@@ -3,8 +3,6 @@
 import argparse
 from pathlib import Path
 
-from cudr.errors import InputError
-
 
 def main(args: list[str]) -> None:
     parser = argparse.ArgumentParser(
@@ -16,8 +14,6 @@ def main(args: list[str]) -> None:
     parser.add_argument("--edges", type=int, default=200, help="the circuit's size (200)")
     parser.add_argument("--out", type=Path, required=True, metavar="FILE")
     options = parser.parse_args(args)
-    if options.edges < 1:
-        raise InputError(f"--edges must be positive, not {options.edges}.")
 
     from cudr.circuits.exchange import export_circuit
     from cudr.circuits.results import Results

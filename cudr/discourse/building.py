@@ -95,13 +95,12 @@ def _originals(annotations: list[Annotation], cases: Counter[str], build: Build)
     # Of two copies, the one with shipped counterfactuals stays.
     for found in sorted(annotations, key=lambda found: not shipped_counterfactuals(found)):
         sense = SENSE_OF_LABEL[found.framework].get(found.label, "")
-        place = found.framework, "".join(words(f"{found.arg1} _ {found.arg2}".lower()))
         if found.masked or not sense:
             reason = "masked" if found.masked else "other relation"
-        elif found.label in senses[place]:
-            reason = "duplicate"
         elif max(len(found.arg1), len(found.arg2)) > _MAX_CHARACTERS:
             reason = "too long"
+        elif found.label in senses[place := _place(found)]:
+            reason = "duplicate"
         else:
             senses[place].add(found.label)
             style = is_gum(found.document), found.connective_inside
@@ -120,6 +119,11 @@ def _originals(annotations: list[Annotation], cases: Counter[str], build: Build)
         wanted = tuple(sense for sense in COUNTERFACTUALS[original.sense] if sense not in true)
         originals.append(original._replace(wanted=wanted))
     return originals
+
+
+def _place(found: Annotation) -> tuple[str, str]:
+    """The same for the same arguments, however a file tokenises them."""
+    return found.framework, "".join(words(f"{found.arg1} _ {found.arg2}".lower()))
 
 
 def _sample(

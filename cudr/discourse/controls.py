@@ -34,7 +34,7 @@ class BiasItem(NamedTuple):
 def control_pairs(name: str) -> list[PromptPair]:
     """`answers` are right after `clean`, and `wrong_answers` after `corrupt`."""
     if name not in CONTROLS:
-        raise InputError(f"Unknown control {name!r}. Known: {', '.join(CONTROLS)}.")
+        raise InputError(f"Unknown control task {name!r}. Known: {', '.join(CONTROLS)}.")
     slots = {slot: _listed(text) for slot, text in _load("slots").items()}
     templates = [
         (template, _listed(group["cues"]))

@@ -8,11 +8,14 @@ from typing import Any, NamedTuple
 
 from cudr.discourse.relations import COUNTERFACTUALS, find_relation
 from cudr.errors import InputError
+from cudr.json_files import read_json_lines
 from cudr.storage import FORMAT_VERSION, write_text
-from cudr.tables import read_json_lines
+from cudr.tables import column_key
+from cudr.typed_text import as_typed
 
 BUNDLED_CORPUS = Path(__file__).parents[1] / "resources" / "grid.jsonl"
 FRAMEWORKS = ("pdtb", "grid", "gdtb", "rst", "sdrt")
+_NAMING_FIELDS = ("id", "framework", "document", "label", "sense")
 
 
 @dataclass(frozen=True)
@@ -54,10 +57,13 @@ def instances(records: Iterable[Record]) -> Iterator[Instance]:
                     yield Instance(record, sense, other)
 
 
-def read_corpus(path: Path) -> list[Record]:
-    records = [_record(fields, where) for where, fields in read_json_lines(path)]
-    if not records:
-        raise InputError(f"{path} is empty.")
+def read_corpus(*paths: Path) -> list[Record]:
+    records = []
+    for path in paths:
+        if not (found := [_record(row, where) for where, row in read_json_lines(path)]):
+            raise InputError(f"{path} is empty.")
+        records += found
+    _require_one_spelling(records)
     return records
 
 
@@ -70,9 +76,25 @@ def write_corpus(path: Path, records: Sequence[Record]) -> None:
     write_text(path, "".join(lines))
 
 
-def _record(fields: dict[str, Any], where: str) -> Record:
+def _require_one_spelling(records: Iterable[Record]) -> None:
+    """A document under two spellings could stand in two splits, and a label be two tasks."""
+    spellings: dict[tuple[str, str], str] = {}
+    for record in records:
+        for scope, name in (("", record.document), (record.framework, record.label)):
+            if (first := spellings.setdefault((scope, name.casefold()), name)) != name:
+                raise InputError(
+                    f"{record.where}: {name!r} and {first!r} differ only in letter case. "
+                    "Spell them alike."
+                )
+
+
+def _record(row: dict[str, Any], where: str) -> Record:
+    fields = {column_key(name): value for name, value in row.items() if value is not None}
     if fields.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
-        raise InputError(f"{where}: format version {fields['format_version']}. Upgrade cudr.")
+        raise InputError(
+            f"{where}: format version {fields['format_version']!r}, and this release reads "
+            f"version {FORMAT_VERSION}."
+        )
     for name in ("arg1", "continuations"):
         if name not in fields:
             raise InputError(f"{where}: missing field {name!r}.")
@@ -84,7 +106,7 @@ def _record(fields: dict[str, Any], where: str) -> Record:
     }
     if len(continuations) < len(fields["continuations"]):
         raise InputError(f"{where}: one relation stands twice under different names.")
-    given = {name: str(fields.get(name) or "").strip() for name in Record.__annotations__}
+    given = {name: _plain(str(fields.get(name, ""))) for name in _NAMING_FIELDS}
     sense = given["sense"] and find_relation(given["sense"], where)
     if sense and sense not in continuations:
         raise InputError(f"{where}: no continuation for the record's own sense, {sense}.")
@@ -93,6 +115,8 @@ def _record(fields: dict[str, Any], where: str) -> Record:
         raise InputError(
             f"{where}: unknown framework {framework!r}. Known: {', '.join(FRAMEWORKS)}."
         )
+    if given["label"] and not sense and framework != "grid":
+        raise InputError(f"{where}: missing field 'sense', which says what its label stands for.")
     record = Record(
         id=given["id"],
         arg1=_text(fields["arg1"], "arg1", where),
@@ -112,4 +136,8 @@ def _record(fields: dict[str, Any], where: str) -> Record:
 def _text(value: object, name: str, where: str) -> str:
     if not isinstance(value, str) or not value.strip():
         raise InputError(f"{where}: {name!r} must be text and not empty.")
-    return " ".join(value.split())
+    return _plain(value)
+
+
+def _plain(text: str) -> str:
+    return " ".join(as_typed(text).split())

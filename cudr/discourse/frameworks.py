@@ -66,7 +66,11 @@ def canonical_label(framework: str, label: str) -> str:
 
 def is_gum(document: str) -> bool:
     """GENTLE is GUM's test set, annotated and tokenised alike."""
-    return document.startswith(("GUM_", "GENTLE_"))
+    return document.upper().startswith(("GUM_", "GENTLE_"))
+
+
+def is_wall_street_journal(document: str) -> bool:
+    return document.lower().startswith("wsj_")
 
 
 def satellite_is_arg1(label: str, satellite_comes_first: bool) -> bool:

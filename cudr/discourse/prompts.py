@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from string import Formatter
 from typing import Any, NamedTuple, Self
 
 from cudr.discourse.corpus import Instance
@@ -27,17 +28,22 @@ class PromptFormat:
     )
     filler: str = " ..."
 
+    def __post_init__(self) -> None:
+        try:
+            slots = {
+                tuple(slot) for _, *slot in Formatter().parse(self.template) if slot[0] is not None
+            }
+        except ValueError as error:
+            raise InputError(f"The prompt template cannot be read: {error}.") from error
+        if not slots <= {(name, "", None) for name in ("first", "second", "arg1")}:
+            raise InputError("The prompt template may hold only {first}, {second} and {arg1}.")
+
     @classmethod
     def of(cls, config: Any) -> Self:
         return cls(**getattr(config, "cudr_prompt_format", {}))
 
     def context(self, arg1: str, first: str, second: str) -> str:
-        try:
-            return self.template.format(arg1=arg1, first=first, second=second)
-        except (KeyError, IndexError, ValueError) as error:
-            raise InputError(
-                f"The prompt template may hold only {{first}}, {{second}} and {{arg1}}: {error}."
-            ) from error
+        return self.template.format(arg1=arg1, first=first, second=second)
 
 
 class Choice(NamedTuple):

@@ -14,7 +14,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cudr.discourse.annotation import Annotation, is_masked
-from cudr.discourse.frameworks import canonical_label, is_gum, satellite_is_arg1
+from cudr.discourse.frameworks import (
+    canonical_label,
+    is_gum,
+    is_wall_street_journal,
+    satellite_is_arg1,
+)
 from cudr.errors import InputError
 from cudr.tables import column_key, read_text
 
@@ -29,7 +34,7 @@ _SUBORDINATORS = {
     "Temporal.Asynchronous.Succession": r"after|once|since|when|upon|as soon as|\w+ing|\w+ed",
     "Temporal.Synchronous": "when|whenever|while|whilst|as",
 }
-_FORWARD_IN_WSJ = ("contingency.cause.result", "temporal.asynchronous.precedence")
+_FORWARD_IN_WSJ = ("Contingency.Cause.Result", "Temporal.Asynchronous.Precedence")
 
 
 def read_rels(path: Path) -> Iterator[Annotation]:
@@ -80,6 +85,8 @@ def _rows(path: Path) -> Iterator[dict[str, str]]:
             row = dict.fromkeys(header, "") | row | {"orig_label": ""}
         elif row["dir"] not in ("1>2", "1<2"):
             raise InputError(f"{path}, line {number}: 'dir' is {row['dir']!r}, not 1>2 or 1<2.")
+        elif not row["doc"]:
+            raise InputError(f"{path}, line {number}: 'doc' is empty.")
         yield row
 
 
@@ -111,14 +118,14 @@ def _unit2_is_arg1(framework: str, label: str, row: dict[str, str]) -> bool:
         return satellite_is_arg1(label, satellite_comes_first=forward) != forward
     if framework == "gdtb":
         return _is_preposed(label, row["unit1_txt"], row["unit2_txt"])
-    if framework == "sdrt" or (row["doc"].startswith("wsj_") and label.lower() in _FORWARD_IN_WSJ):
+    if framework == "sdrt" or (is_wall_street_journal(row["doc"]) and label in _FORWARD_IN_WSJ):
         return not forward
     return forward
 
 
 def _is_preposed(label: str, unit1: str, unit2: str) -> bool:
     """Whether unit 1 is a subclause of unit 2, as in "After it rained , | we left ."."""
-    if label not in _SUBORDINATORS or re.search(r"[.!?;]\W*$", unit1):
+    if label not in _SUBORDINATORS or re.search(r"[.!?;][^\w.!?;]*$", unit1):
         return False
     opening = re.compile(rf"\W*(?:(?:and|but|so|also)\W+)*(?:{_SUBORDINATORS[label]})\b", re.I)
     return bool(opening.match(unit1)) and not opening.match(unit2)

@@ -13,6 +13,7 @@ _UNIT, _TEXT, _HEAD, _LABEL = 0, 1, 6, 7
 
 def read_rsd(path: Path) -> Iterator[Annotation]:
     units: dict[str, tuple[str, list[str]]] = {}
+    width = 0
     for number, line in enumerate(read_text(path).split("\n"), 1):
         if not line.strip() or line.startswith("#"):
             continue
@@ -20,6 +21,8 @@ def read_rsd(path: Path) -> Iterator[Annotation]:
         fields = [field.strip() for field in line.split("\t")]
         if len(fields) <= _LABEL or not fields[_UNIT].isdecimal():
             raise InputError(f"{where}: expected a unit's number and 7 or more fields after tabs.")
+        if len(fields) < (width := width or len(fields)):
+            raise InputError(f"{where}: cut off, with {len(fields)} of {width} fields.")
         if fields[_UNIT] in units:
             raise InputError(f"{where}: unit {fields[_UNIT]} stands twice. Give a file a document.")
         units[fields[_UNIT]] = where, fields

@@ -3,9 +3,8 @@
 import random
 from collections.abc import Sequence
 
-from cudr.discourse.controls import CONTROLS, bias_items, control_pairs
+from cudr.discourse.controls import bias_items, control_pairs
 from cudr.discourse.prompts import Choice, CudrEncoder
-from cudr.errors import InputError
 from cudr.pairs import BIAS, CONTROL, PromptPair, Sample, Task, sample_of
 from cudr.storage import fingerprint
 from cudr.tokenizing import PairTokenizer
@@ -14,8 +13,6 @@ from cudr.tokenizing import PairTokenizer
 def control_samples(
     name: str, tokenizer: PairTokenizer, sizes: tuple[int, int], repeats: int, seed: int
 ) -> tuple[list[Sample], list[Sample]]:
-    if name not in CONTROLS:
-        raise InputError(f"Unknown control task {name!r}. Known: {', '.join(CONTROLS)}.")
     task = Task(f"{CONTROL}/{name}", CONTROL, name)
     return halved_samples(task, control_pairs(name), tokenizer, sizes, repeats, seed)
 

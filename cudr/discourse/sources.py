@@ -13,7 +13,7 @@ from cudr.errors import InputError
 
 Reader = Callable[[Path], Iterator[Annotation]]
 _BY_SUFFIX: dict[str, Reader] = {".rels": read_rels, ".rsd": read_rsd}
-_FORMATS = "DISRPT .rels, GUM .rsd and PDTB-3 pipe files"
+_FORMATS = "DISRPT .rels, GUM .rsd and PDTB-3 pipe files, which start as in 'Explicit|'"
 
 
 @dataclass

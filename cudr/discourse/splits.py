@@ -38,23 +38,27 @@ def split(records: Sequence[Record], repeat: int = 0, seed: int = 0) -> Splits:
 
     Real corpora are thin, so their held-out documents are halved anew for each repeat.
     """
+    # SDRT shares no document with a framework that is trained on, so all of it can be analysed.
+    trainable = {record.document for record in records if record.framework != "sdrt"}
+    training = {document for document in trainable if _unit(document) < _TRAINING_DOCUMENTS}
     held_out = sorted(
-        {record.document for record in records if record.document and not _trains(record)},
+        {record.document for record in records if record.document} - training,
         key=lambda document: _unit(seed, repeat, document),
     )
     halves = {document: 1 + index % 2 for index, document in enumerate(held_out)}
+    keys = [argument_key(record.arg1) for record in records]
 
-    def part(record: Record) -> int:
+    def part(record: Record, key: str) -> int:
         if record.document:
-            return 0 if _trains(record) else halves[record.document]
-        place = _unit(argument_key(record.arg1)) - _TRAINING_ARGUMENTS
+            return halves.get(record.document, 0)
+        place = _unit(key) - _TRAINING_ARGUMENTS
         return 0 if place < 0 else 1 if place < _DISCOVERY_ARGUMENTS else 2
 
-    parts = [part(record) for record in records]
+    parts = list(map(part, records, keys))
     splits = Splits([], [], [], [])
     homes: dict[str, int] = {}
     for index in sorted(range(len(records)), key=parts.__getitem__):
-        home = homes.setdefault(argument_key(records[index].arg1), parts[index])
+        home = homes.setdefault(keys[index], parts[index])
         splits[home if home == parts[index] else -1].append(records[index])
     return splits
 
@@ -69,11 +73,6 @@ def draw(instances: Sequence[Instance], count: int, *seed: object) -> list[Insta
         return seen[instance.record.arg1]
 
     return sorted(shuffled, key=turn)[:count]
-
-
-def _trains(record: Record) -> bool:
-    # SDRT shares no document with a framework that is trained on, so all of it can be analysed.
-    return record.framework != "sdrt" and _unit(record.document) < _TRAINING_DOCUMENTS
 
 
 def _unit(*values: object) -> float:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cudr.discourse.annotation import Annotation
-from cudr.tables import read_json_lines
+from cudr.json_files import read_json_lines
 
 _FOLDER = Path(__file__).parents[1] / "resources" / "standoff"
 

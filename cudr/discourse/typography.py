@@ -1,6 +1,7 @@
 """One way of writing for corpus text and counterfactuals, so that spelling tells neither."""
 
 import re
+from functools import lru_cache
 
 _CHARACTERS = str.maketrans("‘’`´–", "''''—", '"“”„«»*|\u200b\ufeff')
 _NEGATED = "do|does|did|is|are|was|were|has|have|had|would|could|should|ca|wo|ai"
@@ -51,6 +52,7 @@ _SPLIT_HYPHEN = re.compile(r"(?<=\w) - (?=\w)")
 _EDGE = " ,.;:!?-/&"
 
 
+@lru_cache(maxsize=4096)  # a unit is an argument of several relations of its document
 def plain(text: str, split_hyphens: bool = False) -> str:
     """Untokenised text without quotation marks, asides, or punctuation at either end.
 

@@ -39,6 +39,7 @@ def test_the_mappings_have_the_size_of_tables_7_and_8():
         ("eng.pdtb.pdtb", "wsj_1", "one", "1>2", RESULT, False),
         ("eng.pdtb.pdtb", "wsj_1", "one", "1<2", "temporal.asynchronous.precedence", True),
         ("eng.pdtb.pdtb", "wsj_1", "one", "1>2", REASON, True),
+        ("eng.pdtb.pdtb", "WSJ_1", "one", "1>2", RESULT, False),
         ("eng.pdtb.gum", "GUM_a", "Because it froze ,", "1<2", REASON, True),
         ("eng.pdtb.gum", "GUM_a", "Since then we skate .", "1<2", REASON, False),
     ],
@@ -140,6 +141,29 @@ def test_a_file_is_refused_with_its_cause(tmp_path, write_rels, name, row, messa
 def test_a_span_outside_the_text_is_refused(tmp_path, write_pipes):
     with pytest.raises(InputError, match=r"line 1: '4\.\.70' is no span"):
         read(write_pipes(tmp_path, "one two", [("Implicit", [REASON], "0..3", "4..70")]))
+
+
+def test_only_the_journal_counts_bytes_and_shifted_text_is_refused(tmp_path, write_pipes):
+    relations = [("Implicit", [REASON], "0..9", "15..24")]
+    text = "Jörg left when Zoë cried out"
+    assert read(write_pipes(tmp_path, text, relations, "talk")) == [
+        (REASON, "Jörg left", "Zoë cried")
+    ]
+    with pytest.raises(InputError, match="inside words"):
+        read(write_pipes(tmp_path, text.replace("ö", "o\u0308"), relations, "talk"))
+
+
+def test_an_unknown_type_of_relation_is_refused(tmp_path, write_pipes):
+    relations = [(kind, [REASON], "0..3", "4..7") for kind in ("Implicit", "Implied")]
+    with pytest.raises(InputError, match="line 2: 'Implied' is no type"):
+        read(write_pipes(tmp_path, "one two", relations))
+
+
+def test_a_label_that_is_cut_off_is_not_taken_for_another(tmp_path, write_rsd):
+    path = write_rsd(tmp_path / "a.rsd", [("one", 0, "ROOT"), ("two", 1, "causal-cause_r")])
+    path.write_text(path.read_text()[:-10])
+    with pytest.raises(InputError, match="line 2: cut off"):
+        read(path)
 
 
 def test_a_folder_passes_over_other_files_and_reports_broken_ones(tmp_path, write_rels):

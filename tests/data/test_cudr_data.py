@@ -56,6 +56,52 @@ def test_no_document_or_first_argument_is_in_two_splits_across_frameworks():
     assert_no_leak(GRID + real + copies)
 
 
+def test_a_document_that_trains_is_not_analysed_under_sdrt():
+    assert_no_leak(
+        [
+            Record("", f"{name} {n}", {}, name, f"text {n}")
+            for n in range(20)
+            for name in ("gdtb", "sdrt")
+        ]
+    )
+
+
+def test_a_record_keeps_its_fields_however_they_are_typed(tmp_path):
+    typed = {"Arg1": " Jo\u0308rg’s  dog ran", "Continuations": RECORD["continuations"]}
+    typed |= {"Document": 0, "Framework": "RST", "Sense": "reason", "label": None}
+    (path := tmp_path / "c.jsonl").write_text(json.dumps(typed))
+    [record] = read_corpus(path)
+    found = record.arg1, record.document, record.framework, record.label, record.sense
+    assert found == ("Jörg's dog ran", "0", "rst", "", "Contingency.Cause.Reason")
+
+
+@pytest.mark.parametrize("field", ["document", "label"])
+def test_two_spellings_of_one_name_are_refused_across_files(tmp_path, field):
+    for name in ("Talk", "talk"):
+        record = RECORD | {"sense": "Reason", field: name}
+        (tmp_path / f"{name.istitle()}.jsonl").write_text(json.dumps(record))
+    with pytest.raises(InputError, match="'talk' and 'Talk' differ only in letter case"):
+        read_corpus(tmp_path / "True.jsonl", tmp_path / "False.jsonl")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"accuracy_pairs": -1}, "0 or more"),
+        ({"template": "{arg1.x}"}, "may hold only"),
+        ({"template": "{arg1"}, "cannot be read"),
+    ],
+)
+def test_bad_options_are_refused(load, options, message):
+    with pytest.raises(InputError, match=message):
+        load(**options)
+
+
+def test_a_control_named_twice_is_drawn_once(load):
+    data = load(relations=["Reason"], controls=["ioi", "ioi"])
+    assert [sample.task.label for sample in data.discovery] == ["Contingency.Cause.Reason", "ioi"]
+
+
 def test_the_real_corpora_do_not_leak(outside, tmp_path):
     main(["corpus", "build", str(outside), "--out", str(tmp_path / "corpus.jsonl")])
     assert_no_leak(GRID + read_corpus(tmp_path / "corpus.jsonl"))
@@ -112,6 +158,7 @@ def test_bridge_pairs_flip_the_pronoun_and_share_no_verb(load, gpt2):
         ({"continuations": {"Reason": "a", "Result": "a"}}, "line 2: identical continuations"),
         ({"arg1": " "}, "line 2: 'arg1' must be text"),
         ({"arg1": "word " * 1100}, "line 2: .* past the model's context"),
+        ({"framework": "rst", "label": "cause"}, "line 2: missing field 'sense'"),
         ({}, "no relation has records in both"),
     ],
 )

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from cudr.errors import InputError
-from cudr.pair_files import read_pairs
+from cudr.pair_files import pair_from, read_pairs
+from cudr.pair_samples import pair_samples
 from cudr.tokenizing import PairTokenizer
 
 PAIR = ("Jörg gave it to", "Ann gave it to", (" Ann",), (" Jörg",))
@@ -21,6 +22,7 @@ def written(tmp_path, name, text):
     [
         ("a.json", json.dumps({"prompts": [FIELDS]})),
         ("a.csv", HEADER + "Jörg\u00a0gave it to,Ann gave it to,\u00a0Ann,Jörg"),
+        ("a.jsonl", json.dumps(FIELDS | {"clean": "Jo\u0308rg gave it to"})),
         ("a.jsonl", "\ufeff" + json.dumps(FIELDS) + "\r\n\r\n"),
         ("a.csv", HEADER + "Jörg gave it to,Ann gave it to, Ann, Jörg\n"),
         ("a.csv", HEADER + "Jo\u0308rg gave it to ,Ann gave it to ,Ann ,Jörg"),
@@ -34,6 +36,45 @@ def written(tmp_path, name, text):
 )
 def test_files_as_people_save_them_give_the_same_pair(tmp_path, name, text):
     assert [pair[:4] for pair in read_pairs(written(tmp_path, name, text))] == [PAIR]
+
+
+@pytest.mark.parametrize(
+    ("row", "clean", "answers"),
+    [
+        ("the boy’s,x,dog,y", "the boy's", (" dog",)),
+        ("the boys’,x,dog,y", "the boys'", (" dog",)),
+        ("she said “no”,x,and,y", 'she said "no"', (" and",)),
+        ("she said “,x,no,y", 'she said "', ("no",)),
+        ("it rose 5%,x,in,y", "it rose 5%", (" in",)),
+        ("그는,x,갔다,y", "그는", (" 갔다",)),
+        ("the year 17, the year 16, 42, 12", "the year 17", ("42",)),
+        ("count 1 2,count 4 5, 3, 6", "count 1 2", (" 3",)),
+        ("so,x,[' he' ' she'],y", "so", (" he", " she")),
+        ('so,x,["\\ud83d\\ude00"],y', "so", ("😀",)),
+    ],
+)
+def test_typed_rows_give_the_text_that_was_meant(tmp_path, row, clean, answers):
+    [pair] = read_pairs(written(tmp_path, "a.csv", HEADER + row))
+    assert (pair.clean, pair.answers) == (clean, answers)
+
+
+def test_evaluation_pairs_that_discovery_saw_in_any_form_are_set_aside(gpt2):
+    def pairs(*rows):
+        return [pair_from(dict(zip(FIELDS, row.split("|"), strict=True)), row) for row in rows]
+
+    seen = "a so|a yet|he ate|he slept", "a but|a so|is|are", "<|endoftext|>a so|b|is|are"
+    tested = [*pairs(*seen[:2], "c so|a but|is|are")]
+    tested.append(tested[0]._replace(clean="<|endoftext|>a so", where=seen[2]))
+    tokenizer = PairTokenizer(gpt2[1], gpt2[0].config)
+    found = pair_samples("t", pairs("a so|a but|are|is"), tested, tokenizer)
+    assert tuple(where for where, _ in found.set_aside) == seen
+    assert found.evaluation.clusters == ["c so"]
+
+
+def test_an_enormous_answer_is_refused_before_it_is_tokenised(gpt2):
+    pair = pair_from(FIELDS | {"answers": "a" * 10**6}, "row")
+    with pytest.raises(InputError, match="row: a text of 1,000,001 characters"):
+        PairTokenizer(gpt2[1], gpt2[0].config).pairs([pair])
 
 
 def test_eap_igs_token_numbers(tmp_path):
@@ -57,6 +98,15 @@ def test_eap_igs_token_numbers(tmp_path):
         ("a.csv", HEADER + "a,b,,c\n", "line 2: 'answers' must be text"),
         ("a.csv", HEADER + "well, a,b,c,d\n", "line 2: 5 cells under 4 columns"),
         ("a.csv", HEADER + '"a,b,c,d\n', "line 2: not valid CSV"),
+        ("a.csv", "clean,corrupt,correct_idx,incorrect_idx\na,b,5.000,7", "whole number"),
+        ("a.csv", "clean,corrupt,label\nshe is 45,he is 45,1", "label 1 does not end a year"),
+        ("a.csv", HEADER + "a,b,[“c”],d", "straight quotation marks"),
+        ("a.jsonl", json.dumps(FIELDS | {"Answer": "Jo"}), "'answers' stands more than once"),
+        ("a.jsonl", '{"clean": "a", "clean": "b"}', "line 1: 'clean' stands twice"),
+        ("a.jsonl", '{"clean": "\\ud83d"}', "half a character"),
+        pytest.param("a.jsonl", "\n" * 1_000_001, "limit of 1,000,000 lines", id="many lines"),
+        pytest.param("a.json", "[" * 100_000, "nested too deeply", id="deep"),
+        ("a.json", "{}\n{}", "line 2: .* must end in .jsonl"),
         ("a.csv", (HEADER + "ä,b,c,d").encode("cp1252"), "not UTF-8"),
         ("a.csv", HEADER, "no rows"),
         ("a.json", json.dumps({"prompts": [FIELDS, {"clean": "a"}]}), "prompt 2: missing column"),
