@@ -42,6 +42,10 @@ def comparison_section(runs: Mapping[str, Estimates]) -> Section:
         lines = {run: (e, e.results.of(framework), OWN) for run, e in runs.items()}
         if len(lines := {run: line for run, line in lines.items() if line[1]}) > 1:
             caption = f"Each run's own circuits on {framework_label(framework)}."
+            tasks = {run: {r.task.name for r in line[1]} for run, line in lines.items()}
+            if len(set(map(frozenset, tasks.values()))) > 1:
+                counts = ", ".join(f"{run} {len(names)}" for run, names in tasks.items())
+                caption += f" The lines are means over different tasks: {counts}."
             blocks.append(Plot(f"compared/{framework}", caption, compared_figure(lines)))
     for (name, one), (other_name, other) in combinations(runs.items(), 2):
         theirs = {result.task: result for result in other.results.subjects}

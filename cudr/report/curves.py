@@ -9,9 +9,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, ScalarFormatter
 
 from cudr.circuits.estimates import Estimates, Measure, cluster_count
+from cudr.circuits.graph import Floats
 from cudr.circuits.options import PROTOCOLS, Protocol
 from cudr.circuits.results import TaskResult, Trial
-from cudr.report.labels import line_style, task_label
+from cudr.report.labels import line_styles, task_label
 
 _COLUMNS = 4
 
@@ -29,12 +30,12 @@ def overall_figure(estimates: Estimates, results: Sequence[TaskResult]) -> Figur
 
 def compared_figure(lines: Mapping[str, tuple[Estimates, Sequence[TaskResult], str]]) -> Figure:
     """A panel for each protocol. Each line is one circuit of one run, over some tasks."""
-    figure = Figure(figsize=(10, 3.6))
+    figure, styles = Figure(figsize=(10, 3.6)), line_styles(lines)
     for axes, protocol in zip(figure.subplots(1, 2), PROTOCOLS, strict=True):
         measures = {e.headline(protocol, rs[0].task.framework) for e, rs, _ in lines.values()}
         measure: Measure = measures.pop() if len(measures) == 1 else "recovery"
         for label, (estimates, results, circuit) in lines.items():
-            _draw(axes, estimates, results, (circuit, protocol, measure), label)
+            _draw(axes, estimates, results, (circuit, protocol, measure), label, styles[label])
         _finish(axes)
         axes.set(title=protocol, xlabel="edges", ylabel=measure)
     add_legend(figure)
@@ -47,10 +48,11 @@ def by_task_figure(
     rows = -(-len(results) // _COLUMNS)
     figure = Figure(figsize=(10, 0.4 + 1.9 * rows))
     measure = estimates.headline(protocol, results[0].task.framework)
+    styles = line_styles(curve_names(results))
     for index, result in enumerate(results):
         axes = figure.add_subplot(rows, _COLUMNS, index + 1)
         for name in curve_names([result]):
-            _draw(axes, estimates, [result], (name, protocol, measure), name)
+            _draw(axes, estimates, [result], (name, protocol, measure), name, styles[name])
         _finish(axes)
         axes.set_title(f"{task_label(result.task)} (n = {cluster_count([result])})", fontsize=9)
     figure.supxlabel("edges", fontsize=9)
@@ -65,11 +67,23 @@ def log_edges(axes: Axes) -> None:
     axes.xaxis.set_minor_locator(NullLocator())
 
 
+def draw_curve(
+    axes: Axes,
+    sizes: Sequence[int],
+    values: Floats,
+    margins: Floats,
+    label: str,
+    style: dict[str, Any],
+) -> None:
+    axes.plot(sizes, values, marker=".", label=label, **style)
+    band = values - margins, values + margins
+    axes.fill_between(sizes, *band, color=style["color"], alpha=0.13, linewidth=0)
+
+
 def add_legend(figure: Figure) -> None:
-    handles: dict[str, Any] = {}
-    for axes in figure.axes:
-        handles |= zip(*axes.get_legend_handles_labels()[::-1], strict=True)
-    if handles:
+    # By marker, since matplotlib's own choice leaves out a run whose name starts with "_".
+    curves = [line for axes in figure.axes for line in axes.lines if line.get_marker() == "."]
+    if handles := {str(line.get_label()): line for line in curves}:
         figure.legend(list(handles.values()), list(handles), loc="outside right upper")
 
 
@@ -79,15 +93,14 @@ def _draw(
     results: Sequence[TaskResult],
     what: tuple[str, Protocol, Measure],
     label: str,
+    style: dict[str, Any],
 ) -> None:
     circuit, protocol, measure = what
     sizes = estimates.results.sizes[1:]
     points = [estimates(results, Trial(circuit, protocol, size), measure) for size in sizes]
     values, margins = np.array([point[:2] for point in points]).reshape(-1, 2).T
     if np.isfinite(values).any():
-        (line,) = axes.plot(sizes, values, marker=".", label=label, **line_style(label))
-        band = values - margins, values + margins
-        axes.fill_between(sizes, *band, color=line.get_color(), alpha=0.13, linewidth=0)
+        draw_curve(axes, sizes, values, margins, label, style)
 
 
 def _finish(axes: Axes) -> None:

@@ -28,6 +28,11 @@ def node_places(graph: Graph) -> Floats:
     return np.stack([0.04 + 0.92 * (across + 1) / (graph.layers + 1.5), up], 1)
 
 
+def reader_shifts(graph: Graph) -> list[float]:
+    """How far left or right of a head's centre its q, k and v edges end, so that all three show."""
+    return [{"Q": -0.009, "V": 0.009}.get(name[-1], 0.0) for name in graph.reader_names]
+
+
 def short_node(name: str) -> str:
     """
     >>> short_node("Resid Start"), short_node("MLP 3"), short_node("A3.5")
@@ -42,13 +47,14 @@ def circuit_figure(results: Results, result: TaskResult) -> Figure:
     graph, scores = results.graph, result.mean_scores
     edges, places = top(scores, DRAWN_EDGES), node_places(graph)
     sources, targets = graph.writers[edges], graph.reader_nodes[graph.readers[edges]]
+    shifts = reader_shifts(graph)
     strengths = abs(scores[edges]) / max(abs(scores[edges[0]]), 1e-12)
     figure = Figure(figsize=(10, 4.2))
     axes = figure.add_subplot(xlim=(0, 1), ylim=(0, 1))
     axes.set_axis_off()
     axes.set_title(task_label(result.task), loc="left")
     for edge, source, target, strength in zip(edges, sources, targets, strengths, strict=True):
-        start, end = places[source], places[target]
+        start, end = places[source], places[target] + (shifts[graph.readers[edge]], 0)
         # Edges along the row of MLPs bend below it, so that they do not hide each other.
         bend = (-0.5 if start[1] == end[1] == places[0, 1] else 0.12) * (end[0] - start[0])
         middle = (start + end) / 2 + (0, max(bend, -0.38))
@@ -82,6 +88,7 @@ def viewer(results: Results, tasks: Sequence[TaskResult]) -> Widget:
             "labels": [short_node(name) for name in graph.node_names],
             "places": node_places(graph).round(4).tolist(),
             "readers": graph.reader_names,
+            "readerShifts": reader_shifts(graph),
             "readerNodes": graph.reader_nodes.tolist(),
             "signed": results.settings["method"] != "learned",
             "circuits": [

@@ -11,9 +11,9 @@ from cudr.circuits.graph import Floats
 from cudr.circuits.results import Results, TaskResult, Trial
 from cudr.discourse.relations import short_name
 from cudr.pairs import BIAS, CONTROL
-from cudr.report.curves import add_legend, curve_names, log_edges
+from cudr.report.curves import add_legend, curve_names, draw_curve, log_edges
 from cudr.report.heatmap import draw_heatmap
-from cudr.report.labels import framework_label, line_style
+from cudr.report.labels import framework_label, line_styles
 from cudr.report.page import Block, Plot, Table, Text
 
 FEATURE_EDGES = 200
@@ -83,6 +83,7 @@ def bias_blocks(results: Results) -> Iterator[Block]:
     if not (tasks := results.of(BIAS)):
         return
     figure, sizes = Figure(figsize=(10, 2.8)), results.sizes[1:]
+    styles = line_styles(curve_names(tasks))
     panels = {"all": tasks} | {result.task.label: [result] for result in tasks}
     for axes, (title, chosen) in zip(
         figure.subplots(1, len(panels), sharey=True), panels.items(), strict=True
@@ -90,10 +91,7 @@ def bias_blocks(results: Results) -> Iterator[Block]:
         for circuit in curve_names(chosen):
             falls, errors = bias_falls(chosen, circuit, sizes)
             label = short_name(circuit.removeprefix("from ").split("/")[-1])
-            (line,) = axes.plot(sizes, -falls, marker=".", label=label, **line_style(circuit))
-            axes.fill_between(
-                sizes, -falls - errors, errors - falls, color=line.get_color(), alpha=0.13, lw=0
-            )
+            draw_curve(axes, sizes, -falls, errors, label, styles[circuit])
         log_edges(axes)
         axes.set(title=title, xlabel="edges destroyed")
     figure.axes[0].set_ylabel("change in the logit gap")

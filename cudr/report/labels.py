@@ -1,5 +1,7 @@
 """What tasks, frameworks and circuits are called in a report, and how their lines look."""
 
+from collections.abc import Iterable
+from itertools import count
 from typing import Any
 
 from cudr.circuits.estimates import Estimate
@@ -14,7 +16,7 @@ METHODS = {
     "learned": "learned masks",
 }
 _FRAMEWORKS = {"grid": "the grid corpus", CAUSALITY: "implicit causality", "": "the pairs"}
-_LINES: dict[str, tuple[str | None, str]] = {
+_LINES: dict[str, tuple[str, str]] = {
     "L3": ("#c1272d", "-"),
     "source L3": ("#7b3294", "-"),
     "L2": ("#e08214", "-"),
@@ -35,12 +37,16 @@ def framework_label(framework: str) -> str:
     return _FRAMEWORKS.get(framework, framework.upper())
 
 
-def line_style(circuit: str) -> dict[str, Any]:
-    """Circuits without a style of their own take matplotlib's next colour."""
-    colour, dashes = _LINES.get(circuit) or _LINES.get(
-        circuit.removeprefix("source "), (None, "-.")
-    )
-    return {"color": colour, "linestyle": dashes}
+def line_styles(circuits: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """For a whole figure, so that its legend holds in a panel that lacks a line too."""
+    spare = ((f"C{index}", "-.") for index in count())
+    looks = {
+        name: _LINES.get(name) or _LINES.get(name.removeprefix("source ")) or next(spare)
+        for name in circuits
+    }
+    return {
+        name: {"color": colour, "linestyle": dashes} for name, (colour, dashes) in looks.items()
+    }
 
 
 def with_interval(estimate: Estimate) -> str:

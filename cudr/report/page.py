@@ -2,10 +2,11 @@
 
 import base64
 import io
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -17,11 +18,13 @@ from cudr.storage import write_text
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a "$" in a user's label is a dollar sign
     "font.size": 9,
+    "axes.titley": 1.0,  # spares the search for a free place, which measures every tick
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
     "figure.constrained_layout.use": True,
 }
+_NOT_IN_XML = bytes({*range(32)} - {*b"\t\n\r"})  # one in a label would break its whole picture
 
 
 @dataclass(frozen=True)
@@ -79,9 +82,21 @@ def write_page(path: Path, title: str, sections: Sequence[Section]) -> None:
     write_text(path, templates.get_template("page.html").render(title=title, sections=sections))
 
 
-def _data_url(figure: Figure) -> str:
-    picture = io.BytesIO()
+def picture(figure: Figure, kind: Literal["svg", "png"]) -> bytes:
+    file = io.BytesIO()
     # A fixed salt and no date: the same results give the same page.
-    with matplotlib.rc_context({**STYLE, "svg.hashsalt": "cudr", "svg.fonttype": "none"}):
-        figure.savefig(picture, format="svg", metadata={"Date": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(picture.getvalue()).decode()
+    style = {**STYLE, "svg.hashsalt": "cudr", "svg.fonttype": "none"}
+    with matplotlib.rc_context(style), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser has fonts of its own
+        if engine := figure.get_layout_engine():
+            # Laid out once, since savefig would draw the figure twice for every picture of it.
+            engine.execute(figure)
+        matplotlib.rcParams.update({"figure.constrained_layout.use": False})
+        figure.set_layout_engine(None)
+        figure.savefig(file, format=kind, metadata={"Date": None})
+    return file.getvalue()
+
+
+def _data_url(figure: Figure) -> str:
+    svg = picture(figure, "svg").translate(None, _NOT_IN_XML)
+    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()

@@ -1,26 +1,22 @@
 """A report's figures as TensorBoard images, written without loading torch."""
 
-import io
 import time
 from collections.abc import Iterable
 from pathlib import Path
 
-import matplotlib
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.event_file_writer import EventFileWriter
 
-from cudr.report.page import STYLE, Plot, Section
+from cudr.report.page import Plot, Section, picture
 
 
 def log_plots(folder: Path, sections: Iterable[Section], step: int = 0) -> None:
     writer = EventFileWriter(str(folder))
     for plot in (block for part in sections for block in part.blocks if isinstance(block, Plot)):
-        picture = io.BytesIO()
-        with matplotlib.rc_context(STYLE):
-            plot.figure.savefig(picture, format="png")
+        png = picture(plot.figure, "png")
         width, height = plot.figure.canvas.get_width_height()
-        image = Summary.Image(width=width, height=height, encoded_image_string=picture.getvalue())
+        image = Summary.Image(width=width, height=height, encoded_image_string=png)
         summary = Summary(value=[Summary.Value(tag=plot.name, image=image)])
         writer.add_event(Event(wall_time=time.time(), step=step, summary=summary))
     writer.close()
