@@ -8,7 +8,7 @@ from lightning import Callback, LightningModule, Trainer
 from cudr.causality.prompt_files import OUTPUT_COLUMNS
 from cudr.console import print_table, say
 from cudr.errors import InputError
-from cudr.storage import remove, write_document
+from cudr.storage import remove, replacing, write_document
 from cudr.tables import write_table
 
 _SAMPLES = 6
@@ -65,9 +65,11 @@ class ContinuationWriter(Callback):
             outputs = (text, data.run["model"], data.format.prompting, rounded)
             rows.append(stimulus.cells | dict(zip(OUTPUT_COLUMNS, outputs, strict=True)))
         description = self.table.with_name("run.json")
-        remove(description)  # it must never stand beside a table that it does not describe
-        write_table(self.table, list(rows[0]), rows)
-        write_document(description, "run", data.run)
+        # Both are written before either takes its place, so that a full disk spoils nothing.
+        with replacing(description) as new_description, replacing(self.table) as new_table:
+            write_table(new_table, list(rows[0]), rows)
+            write_document(new_description, "run", data.run)
+            remove(description)  # it must never stand beside a table that it does not describe
         data.journal.discard()
         shown = rows[:: -(-len(rows) // _SAMPLES)]
         samples = [(row["prompt"][-80:], repr(row["continuation"])) for row in shown]

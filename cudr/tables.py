@@ -5,18 +5,28 @@ import io
 import json
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from cudr.errors import InputError
 from cudr.storage import write_text
 
 MAX_FILE_BYTES = 500_000_000
+MAX_ROWS = 5_000_000
 _DELIMITERS = ",;\t"
 _MAX_TITLE_ROWS = 20
+# Punctuation has a space or the line's end after it. Anything else is another cell, or a quotation.
+_NOT_ONE_TEXT = re.compile(r'[,;\t]\S|^\s*["“„].*,')
+_CSV_CAUSES = {
+    "unexpected end": "a quotation mark is left open",
+    "expected after": "a quotation mark is left open, or one inside a cell is not doubled",
+    "field limit": f"a cell is over the limit of {csv.field_size_limit():,} characters, or a "
+    "quotation mark is left open",
+}
 # Apostrophes count too, so that the escape can be undone without doubt.
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 _NUMBER = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
@@ -33,6 +43,13 @@ class Table:
 
     def where(self, index: int) -> str:
         return f"{self.path}, line {self.lines[index]}"
+
+
+class _Header(NamedTuple):
+    line: int
+    delimiter: str
+    cells: list[str]  # as typed
+    names: list[str]
 
 
 def read_text(path: Path) -> str:
@@ -75,53 +92,53 @@ def read_table(
     required: Sequence[str],
     optional: Sequence[str] = (),
     aliases: Mapping[str, str] | None = None,
+    max_rows: int = MAX_ROWS,
+    final_commas: bool = False,
 ) -> Table:
     """Read a CSV file. The header is the first row that names every required column.
 
     Known columns match in any letter case and get their own spelling; others keep the file's.
-    Cells are not stripped, since a leading space changes a token.
+    Cells are not stripped, since a leading space changes a token. Under a header of one column,
+    commas are punctuation. Empty cells past the header are padding if every row has them, unless
+    `final_commas` says that any row's text may end in a comma.
     """
-    text = read_text(path)
+    source = io.StringIO(read_text(path)).readlines()
     known = {name: name for name in (*required, *optional)} | dict(aliases or {})
+    header = _find_header(path, source, required, known)
+    width, delimiter = len(header.names), header.delimiter
 
-    def names(cells: list[str]) -> list[str]:
-        return [known.get(column_key(cell), cell.strip()) for cell in cells]
-
-    candidates = [
-        (line, delimiter, cells)
-        for delimiter in _DELIMITERS
-        for line, cells in islice(_records(path, text, delimiter, strict=False), _MAX_TITLE_ROWS)
-    ]
-    if not candidates:
-        raise InputError(f"{path} is empty.")
-    header_line, delimiter, typed_header = min(
-        candidates, key=lambda row: (len({*required} - {*names(row[2])}), row[0], -len(row[2]))
-    )
-    header = names(typed_header)
-    columns = [name for name in header if name]
-    where = f"{path}, line {header_line}"
-    if missing := [name for name in required if name not in columns]:
-        raise InputError(
-            f"{where}: missing column {', '.join(map(repr, missing))}. "
-            f"The header has {', '.join(map(repr, columns))}."
+    def ragged(line: int, count: int) -> InputError:
+        advice = f" A cell that holds {delimiter!r} needs straight quotation marks around it."
+        return InputError(
+            f"{path}, line {line}: {count} cells under {width} columns.{advice * (count > width)}"
         )
-    if repeated := [name for name in columns if columns.count(name) > 1]:
-        raise InputError(f"{where}: column {repeated[0]!r} stands more than once.")
 
-    rows, lines = [], []
-    for line, cells in _records(path, text, delimiter, strict=True, after=header_line):
-        if any(cell.strip() for cell in cells[len(header) :]) or any(header[len(cells) :]):
-            raise InputError(
-                f"{path}, line {line}: {len(cells)} cells under {len(header)} columns. "
-                f"A cell that holds {delimiter!r} needs quotation marks around it."
-            )
-        if cells != typed_header:  # joined files repeat their header
-            pairs = zip(header, cells, strict=False)
-            rows.append({name: _unescape(cell) for name, cell in pairs if name})
-            lines.append(line)
+    rows: list[dict[str, str]] = []
+    lines, padded = [], []
+    for line, cells in _records(path, source, delimiter, strict=True, after=header.line):
+        if width == 1 and not source[line - 1].startswith('"'):
+            if _NOT_ONE_TEXT.search(source[line - 1]):
+                raise InputError(
+                    f"{path}, line {line} seems to hold several cells, but the header has one "
+                    "column. Name each column, or put straight quotation marks around the text."
+                )
+            cells = [source[line - 1].removesuffix("\n")]
+        if cells == header.cells:  # joined files repeat their header
+            continue
+        if "".join(cells[width:]).strip() or any(header.names[len(cells) :]):
+            raise ragged(line, len(cells))
+        if len(cells) > width and delimiter == ",":
+            padded.append((line, len(cells)))
+        if len(rows) == max_rows:
+            raise InputError(f"{path} has more than the limit of {max_rows:,} rows.")
+        pairs = zip(header.names, cells, strict=False)
+        rows.append({name: _unescape(cell) for name, cell in pairs if name})
+        lines.append(line)
     if not rows:
         raise InputError(f"{path} has a header but no rows.")
-    return Table(path, columns, rows, lines)
+    if padded and (final_commas or len(padded) < len(rows)):
+        raise ragged(*padded[0])
+    return Table(path, list(filter(None, header.names)), rows, lines)
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
@@ -133,20 +150,45 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, 
     write_text(path, buffer.getvalue())
 
 
+def _find_header(
+    path: Path, source: Sequence[str], required: Sequence[str], known: Mapping[str, str]
+) -> _Header:
+    candidates = [
+        _Header(line, delimiter, cells, [known.get(column_key(c), c.strip()) for c in cells])
+        for delimiter in _DELIMITERS
+        for line, cells in islice(_records(path, source, delimiter, strict=False), _MAX_TITLE_ROWS)
+    ]
+    if not candidates:
+        list(_records(path, source, ",", strict=True))  # names the fault, if there is one
+        raise InputError(f"{path} is empty.")
+    header = min(candidates, key=lambda h: (len({*required} - {*h.names}), h.line, -len(h.names)))
+    columns = Counter(filter(None, header.names))
+    where = f"{path}, line {header.line}"
+    if missing := [name for name in required if name not in columns]:
+        raise InputError(
+            f"{where}: missing column {', '.join(map(repr, missing))}. The first row must name "
+            f"the columns, and it has {', '.join(map(repr, columns))[:500]}."
+        )
+    if repeated := [name for name, count in columns.items() if count > 1]:
+        raise InputError(f"{where}: column {repeated[0]!r} stands more than once.")
+    return header
+
+
 def _records(
-    path: Path, text: str, delimiter: str, strict: bool, after: int = 0
+    path: Path, source: Sequence[str], delimiter: str, strict: bool, after: int = 0
 ) -> Iterator[tuple[int, list[str]]]:
     """The rows that are not blank and start below line `after`, each with its line."""
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=strict)
+    reader = csv.reader(source, delimiter=delimiter, strict=strict)
     line = 1
     try:
         for cells in reader:
-            if line > after and any(cell.strip() for cell in cells):
+            if line > after and any(map(str.strip, cells)):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
         if strict:
-            raise InputError(f"{path}, line {line}: not valid CSV ({error}).") from error
+            cause = next((v for sign, v in _CSV_CAUSES.items() if sign in str(error)), error)
+            raise InputError(f"{path}, line {line}: not valid CSV: {cause}.") from error
 
 
 def _escape(value: object) -> object:

@@ -1,7 +1,9 @@
 """Implicit-causality prompts: the factorial design, or a user's own."""
 
+from collections import defaultdict
 from collections.abc import Container, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from importlib.metadata import version
 from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
@@ -20,8 +22,10 @@ from cudr.causality.stimuli import Language, Stimulus
 from cudr.errors import InputError
 from cudr.storage import fingerprint
 
-# Batches of longer prompts hold fewer of them, so that memory stays level.
+# Batches of longer prompts or wider searches hold fewer prompts, so that memory stays level.
 _TOKENS_PER_PROMPT = 160
+_BEAM_TOKENS_PER_PROMPT = 1000
+_ENCODED_AT_ONCE = 128  # so that prompts that are too long are refused early
 
 
 class CausalityDataModule(LightningDataModule):
@@ -67,10 +71,13 @@ class CausalityDataModule(LightningDataModule):
         self.path, self.verbs, self.names, self.connectives = path, verbs, names, connectives
         self.language, self.experiment, self.name_pairs = language, experiment, name_pairs
         self.prompting, self.system_prompt, self.batch_size = prompting, system_prompt, batch_size
+        self.stimuli = read_prompts(path) if path else self._design()
+        self._prepared_for: tuple[object, ...] = ()
 
-    def setup(self, stage: str) -> None:
-        module: Any = self._trainer().lightning_module
-        self.stimuli = read_prompts(self.path) if self.path else self._design()
+    def prepare_for(self, module: Any, stage: str) -> None:
+        """Encode and check the prompts, which needs the model's tokenizer but not its weights."""
+        if self._prepared_for == (wanted := (module.tokenizer, replace(module.decoding))):
+            return
         self.format = choose_format(
             module.name,
             module.config,
@@ -79,14 +86,17 @@ class CausalityDataModule(LightningDataModule):
             self.prompting,
             self.system_prompt,
         )
-        columns: dict[str, list[Any]] = {
-            "input_ids": self.format.encode(self.stimuli),
-            "pronouns": self.format.encode_pronouns(self.stimuli),
-            "new_tokens": [module.decoding.new_tokens(item.experiment) for item in self.stimuli],
-        }
-        self._check_lengths(columns, getattr(module.config, "max_position_embeddings", None))
+        columns: dict[str, list[Any]] = defaultdict(list)
+        for start in range(0, len(self.stimuli), _ENCODED_AT_ONCE):
+            part = self.stimuli[start : start + _ENCODED_AT_ONCE]
+            for name, values in self._encode(part, module).items():
+                columns[name] += values
         self.fingerprint = fingerprint(columns, [item.cells for item in self.stimuli])
         self.dataset = Dataset.from_dict(columns)
+        self._prepared_for = wanted
+
+    def setup(self, stage: str) -> None:
+        self.prepare_for(self._trainer().lightning_module, stage)
 
     def val_dataloader(self) -> DataLoader[PromptBatch]:
         """The batches that no earlier attempt at this run has finished."""
@@ -107,11 +117,16 @@ class CausalityDataModule(LightningDataModule):
             "data_fingerprint": self.fingerprint,
             "prompts": len(self.stimuli),
         }
-        self.journal = Journal(Path(trainer.default_root_dir), fingerprint(self.run))
+        # A GPU draws other samples than a CPU, and another release may decode in another way.
+        software = [version(name) for name in ("cudr", "torch", "transformers")]
+        key = fingerprint(self.run, trainer.strategy.root_device.type, software)
+        self.journal = Journal(Path(trainer.default_root_dir), key)
         # One process reads for all: a fast one may add to the journal before a slow one looks.
         done = set(self.journal.read()) if trainer.is_global_zero else set()
         self.done = trainer.strategy.broadcast(done)
-        return sharded_loader(self._batches(self.done), self._collate, trainer)
+        return sharded_loader(
+            self._batches(self.done, module.decoding.beams), self._collate, trainer
+        )
 
     def _trainer(self) -> Trainer:
         if self.trainer is None:
@@ -131,16 +146,23 @@ class CausalityDataModule(LightningDataModule):
             endings if self.experiment == 1 else [*endings, design.BARE_COMMA],
         )
 
-    def _check_lengths(self, columns: dict[str, list[Any]], context: int | None) -> None:
-        for stimulus, ids, pronouns, new in zip(self.stimuli, *columns.values(), strict=True):
+    def _encode(self, stimuli: Sequence[Stimulus], module: Any) -> dict[str, list[Any]]:
+        columns: dict[str, list[Any]] = {
+            "input_ids": self.format.encode(stimuli),
+            "pronouns": self.format.encode_pronouns(stimuli),
+            "new_tokens": [module.decoding.new_tokens(item.experiment) for item in stimuli],
+        }
+        context = getattr(module.config, "max_position_embeddings", None)
+        for stimulus, ids, pronouns, new in zip(stimuli, *columns.values(), strict=True):
             needed = max([len(ids) + new, *map(len, pronouns or ())])
             if context and needed > context:
                 raise InputError(
                     f"{stimulus.where}: the prompt and its continuation need {needed} tokens, and "
                     f"the model's context holds {context}."
                 )
+        return columns
 
-    def _batches(self, done: Container[int]) -> list[list[int]]:
+    def _batches(self, done: Container[int], beams: int) -> list[list[int]]:
         """Cut before finished rows are taken out, so that every attempt forms the same batches."""
         columns = self.dataset.select_columns(["input_ids", "new_tokens"]).to_dict()
         ids, limits = columns["input_ids"], columns["new_tokens"]
@@ -148,10 +170,11 @@ class CausalityDataModule(LightningDataModule):
         on_cpu = self._trainer().strategy.root_device.type == "cpu"
         size = self.batch_size or (CPU_BATCH_SIZE if on_cpu else GPU_BATCH_SIZE)
         batches: list[list[int]] = []
-        for _, rows in groupby(order, limits.__getitem__):
+        for limit, rows in groupby(order, limits.__getitem__):
+            share = min(1, _BEAM_TOKENS_PER_PROMPT / (beams * limit))
             batches.append([])
             for row in rows:
-                room = size * min(1, _TOKENS_PER_PROMPT / len(ids[row]))
+                room = size * min(share, _TOKENS_PER_PROMPT / len(ids[row]))
                 if len(batches[-1]) >= room:
                     batches.append([])
                 batches[-1].append(row)

@@ -7,10 +7,18 @@ from statistics import fmean
 import numpy as np
 from scipy.special import stdtr
 
-from cudr.causality.design_columns import CAUSE, CONSEQUENCE, OTHER, VERB_TYPES
+from cudr.causality.datasets import Dataset, Observation
+from cudr.causality.design_columns import (
+    CAUSE,
+    CODINGS,
+    CONSEQUENCE,
+    OTHER,
+    PEOPLE,
+    RELATIONS,
+    VERB_TYPES,
+)
 from cudr.causality.human_norms import human_norms
 from cudr.causality.mixed_models import Cell
-from cudr.causality.observations import CODINGS, PEOPLE, RELATIONS, Dataset, Observation
 from cudr.causality.ratio_tests import ALPHA, CONTRASTS, Result, coherence_tests, coreference_tests
 from cudr.console import track
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from cudr.causality.analysis import MEASURES, ROLES, contrasts, outcome
-from cudr.causality.observations import Dataset
+from cudr.causality.datasets import Dataset
 from cudr.causality.ratio_tests import CONTRASTS, Result
 from cudr.tables import write_table
 

@@ -7,21 +7,28 @@ from typing import Any, NamedTuple, TypeVar
 from cudr.causality.connectives import Connective, connective_table, find_connectives
 from cudr.causality.continuations import MAX_CHARACTERS, Prompt, first_sentence
 from cudr.causality.coreference import find_referents
-from cudr.causality.design_columns import connective_role, parse_gender, plain_words
+from cudr.causality.design_columns import (
+    CAUSE,
+    CONSEQUENCE,
+    LABEL_COLUMNS,
+    MISSING,
+    OPTIONAL_COLUMNS,
+    REQUIRED_COLUMNS,
+    connective_role,
+    genders,
+    parse_gender,
+    parse_prompting,
+    plain_words,
+)
 from cudr.causality.mentions import BOTH, ELIDED, FEMALE, OTHER, with_stand_ins
 from cudr.causality.pipelines import PIPELINES, require_pipeline
 from cudr.console import track
 from cudr.errors import InputError
 
-REQUIRED_COLUMNS = ("connective", "subject", "object", "subject_gender", "prompt", "continuation")
-LABEL_COLUMNS = ("coreference", "connective_found", "relation", "relation_broad", "excluded")
+__all__ = ["LABEL_COLUMNS", "REQUIRED_COLUMNS", "annotate"]
 
+SAME_GENDER = "same gender"
 _NO_SINGLE_REFERENT = {BOTH: "refers to both", OTHER: "refers to neither", "": "no subject"}
-_PROMPTINGS = {
-    **dict.fromkeys(("foundation", "base", "f"), "foundation"),
-    **dict.fromkeys(("instruction", "instruct", "instruction tuned", "chat", "i"), "instruction"),
-    **dict.fromkeys(("", "human", "humans", "people", "none", "na", "n a"), ""),
-}
 
 Label = TypeVar("Label")
 
@@ -29,6 +36,7 @@ Label = TypeVar("Label")
 class _Item(NamedTuple):
     connective: str
     subject_gender: str
+    couple: tuple[str, str]  # the woman and the man
     sentence: str  # with stand-ins for the names
     excluded: str
 
@@ -47,6 +55,7 @@ def annotate(
     require_pipeline(language)
     rows = list(rows)
     items = [_read_item(row, language, where(index)) for index, row in enumerate(rows)]
+    _check_couples(items, where)
 
     def label_once(
         find: Callable[[Sequence[str], str], Iterator[Label]], with_connective: bool, title: str
@@ -93,14 +102,32 @@ def _relation_labels(found: Connective | str) -> dict[str, str]:
 def _read_item(row: Mapping[str, Any], language: str, where: str) -> _Item:
     if missing := [name for name in REQUIRED_COLUMNS if name not in row]:
         raise InputError(f"{where}: missing column {', '.join(map(repr, missing))}.")
-    cells = {name: _text(row.get(name)) for name in (*REQUIRED_COLUMNS, "prompting")}
+    cells = {name: _text(row.get(name)) for name in (*REQUIRED_COLUMNS, *OPTIONAL_COLUMNS)}
     prompt = _read_prompt(cells, language, where)
     gender = parse_gender(cells["subject_gender"], where)
     sentence, excluded = first_sentence(prompt, cells["continuation"])
+    if prompt.connective and genders(cells, where) == (gender, gender):
+        sentence, excluded = "", SAME_GENDER
     names = (prompt.subject, prompt.object)
     female, male = names if gender == FEMALE else reversed(names)
     sentence = with_stand_ins(sentence, female, male, language)
-    return _Item(prompt.connective, gender, sentence, excluded)
+    couple = plain_words(female), plain_words(male)
+    return _Item(prompt.connective, gender, couple, sentence, excluded)
+
+
+def _check_couples(items: Sequence[_Item], where: Callable[[int], str]) -> None:
+    """A wrong `subject_gender` would silently swap the labels "subject" and "object"."""
+    first: dict[tuple[str, ...], int] = {}
+    for index, item in enumerate(items):
+        if item.connective and item.excluded != SAME_GENDER:
+            if (earlier := first.get(item.couple[::-1])) is not None:
+                woman, man = (name.title() for name in item.couple)
+                raise InputError(
+                    f"{where(index)}: subject_gender makes {woman} the woman and {man} the man, "
+                    f"but {where(earlier)} has it the other way. Correct one, or mark pairs of "
+                    "one gender in a column object_gender."
+                )
+            first.setdefault(item.couple, index)
 
 
 def _read_prompt(cells: Mapping[str, str], language: str, where: str) -> Prompt:
@@ -115,9 +142,10 @@ def _read_prompt(cells: Mapping[str, str], language: str, where: str) -> Prompt:
     if plain_words(cells["subject"]) == plain_words(cells["object"]):
         raise InputError(f"{where}: subject and object are both {cells['subject']!r}.")
 
-    has_connective = connective_role(cells["connective"], where)
-    connective = plain_words(cells["connective"]) if has_connective else ""
-    if not connective and (ending := _final_connective(text, language)):
+    role = connective_role(cells["connective"], where)
+    connective = plain_words(cells["connective"]) if role else ""
+    ending = _final_connective(text, language)
+    if not connective and ending:
         raise InputError(f"{where}: connective is empty, but the prompt ends in {ending!r}.")
     if connective and words.endswith(f" {plain_words(cells['object'])} "):
         raise InputError(f"{where}: connective is {connective!r}, but {text!r} ends without one.")
@@ -126,12 +154,10 @@ def _read_prompt(cells: Mapping[str, str], language: str, where: str) -> Prompt:
         raise InputError(
             f"{where}: {connective!r} belongs to language {speaks[0]!r}, not to {language!r}."
         )
-
-    if (prompting := _PROMPTINGS.get(plain_words(cells["prompting"]))) is None:
-        raise InputError(
-            f"{where}: prompting is {cells['prompting']!r}. "
-            "Write 'foundation' or 'instruction', or leave it empty for people."
-        )
+    contradicts = ending and connective_role(ending, where) != role
+    if contradicts and role in (CAUSE, CONSEQUENCE) and not words.endswith(f" {connective} "):
+        raise InputError(f"{where}: connective is {connective!r}, but {text!r} ends in {ending!r}.")
+    prompting = parse_prompting(cells["prompting"], where)
     return Prompt(text, connective, cells["subject"], cells["object"], prompting)
 
 
@@ -146,5 +172,7 @@ def _final_connective(prompt: str, language: str) -> str:
 
 
 def _text(cell: object) -> str:
-    """pandas reads an empty cell as NaN."""
-    return "" if cell is None or cell != cell else unicodedata.normalize("NFC", str(cell))
+    """pandas reads an empty cell as NaN or NA."""
+    if isinstance(cell, str):
+        return unicodedata.normalize("NFC", cell)
+    return "" if plain_words(str(cell)) in MISSING else str(cell)

@@ -19,8 +19,7 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from cudr.causality.decoding import Decoding
-from cudr.causality.steppers import Stepper, steppers
-from cudr.errors import InputError
+from cudr.causality.steppers import Stepper, require_numbers, steppers
 
 Tokens = tuple[int, ...]
 Options = list[tuple[int, float]]  # the likeliest next tokens, with their log-probabilities
@@ -98,8 +97,7 @@ def _likeliest(logits: Tensor, count: int) -> list[Options]:
         ids = torch.cat([chosen.flatten(1), ids[:, blocks * _BLOCK :]], dim=1)
     values, places = scores.gather(1, ids).topk(min(count, vocabulary))
     on_host = torch.stack([ids.gather(1, places).float(), values]).cpu()
-    if on_host.isnan().any():
-        raise InputError("The model's output is not a number. Check its weights and its dtype.")
+    require_numbers(on_host)
     pairs = zip(on_host[0].long().tolist(), on_host[1].tolist(), strict=True)
     return [list(zip(*pair, strict=True)) for pair in pairs]
 

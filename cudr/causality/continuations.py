@@ -40,7 +40,7 @@ class Prompt(NamedTuple):
     connective: str  # plain words; empty after a bare comma
     subject: str
     object: str
-    prompting: str  # "foundation", "instruction", or empty for people and when unknown
+    prompting: str  # "foundation", "instruction", "people", or empty when unknown
 
 
 def first_sentence(prompt: Prompt, continuation: str) -> tuple[str, str]:

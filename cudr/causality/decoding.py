@@ -7,6 +7,8 @@ from typing import Literal
 from cudr.errors import InputError
 
 MAX_BEAMS = 200
+MAX_NEW_TOKENS = 2000
+MAX_BEAM_TOKENS = 20_000  # over all beams of a prompt; the keys and values of each are kept
 
 
 @dataclass
@@ -39,26 +41,39 @@ class Decoding:
 
     def __post_init__(self) -> None:
         groups = self.num_beam_groups
+        longest = min(MAX_NEW_TOKENS, MAX_BEAM_TOKENS // max(self.beams, 1))
         rules = {
             "method": (
                 self.method in ("diverse_beam", "greedy", "sample"),
                 "diverse_beam, greedy or sample",
             ),
-            "max_new_tokens": (self.max_new_tokens is None or self.max_new_tokens > 0, "1 or more"),
             "num_beams": (1 <= self.num_beams <= MAX_BEAMS, f"from 1 to {MAX_BEAMS}"),
+            "max_new_tokens": (
+                self.max_new_tokens is None or 1 <= self.max_new_tokens <= longest,
+                f"from 1 to {longest:,}" + f" with {self.beams} beams" * (longest < MAX_NEW_TOKENS),
+            ),
             "num_beam_groups": (
                 groups >= 1 and self.num_beams % groups == 0,
                 f"a divisor of num_beams, which is {self.num_beams}",
             ),
             "diversity_penalty": (0 <= self.diversity_penalty < math.inf, "0 or more"),
             "length_penalty": (abs(self.length_penalty) <= 10, "from -10 to 10"),
-            "temperature": (0 < self.temperature < math.inf, "above 0"),
+            "temperature": (0.001 <= self.temperature < math.inf, "0.001 or more"),
             "top_k": (self.top_k >= 0, "0 or more"),
             "top_p": (0 < self.top_p <= 1, "above 0 and at most 1"),
         }
         for name, (holds, rule) in rules.items():
             if not holds:
                 raise InputError(f"decoding.{name} is {getattr(self, name)!r}. It must be {rule}.")
+        for name in ("temperature", "top_k", "top_p"):
+            if self.method != "sample" and getattr(self, name) != getattr(Decoding, name):
+                raise InputError(
+                    f"decoding.{name} has an effect only if decoding.method is sample."
+                )
+
+    @property
+    def beams(self) -> int:
+        return self.num_beams if self.method == "diverse_beam" else 1
 
     def new_tokens(self, experiment: int = 1) -> int:
         return self.max_new_tokens or {1: 18, 2: 25}[experiment]

@@ -1,7 +1,8 @@
-"""The values of the design columns, as users type them."""
+"""The columns of a table of continuations, and their values as users type them."""
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from functools import lru_cache
 
 from cudr.errors import InputError
@@ -10,6 +11,14 @@ STIMULUS_EXPERIENCER = "stimulus-experiencer"
 EXPERIENCER_STIMULUS = "experiencer-stimulus"
 VERB_TYPES = (STIMULUS_EXPERIENCER, EXPERIENCER_STIMULUS)
 CAUSE, CONSEQUENCE, OTHER = "cause", "consequence", "other"
+PEOPLE = "people"
+RELATIONS = ("explanation", "consequence", "contrast", "temporal", "other")
+CODINGS = ("relation", "relation_broad")
+REQUIRED_COLUMNS = ("connective", "subject", "object", "subject_gender", "prompt", "continuation")
+OPTIONAL_COLUMNS = ("prompting", "object_gender")
+LABEL_COLUMNS = ("coreference", "connective_found", "relation", "relation_broad", "excluded")
+MISSING = ("", "na", "n a", "nan", "none", "null")  # an empty cell of R or pandas, in plain words
+MAX_PROMPTS = 1_000_000
 
 
 def _meanings(spellings: dict[str, str]) -> dict[str, str]:
@@ -32,11 +41,19 @@ _GENDERS = _meanings(
 )
 _ROLES = _meanings(
     {
-        "": "|na|n a|nan|none|null|comma|komma",
+        "": "|".join((*MISSING, "comma", "komma")),
         CAUSE: "weil|da|denn|because|since",
         CONSEQUENCE: "sodass|so dass|sodaß|so daß|weshalb|weswegen|deshalb|daher|darum|deswegen"
         "|und deshalb|und daher|so|and so|so that|as a result|and as a result|therefore"
         "|and therefore|thus|and thus|consequently|and consequently|which is why",
+    }
+)
+_PROMPTINGS = _meanings(
+    {
+        "": "|".join(MISSING),
+        "foundation": "foundation|base|f",
+        "instruction": "instruction|instruct|instruction tuned|chat|i",
+        PEOPLE: "people|human|humans",
     }
 )
 
@@ -64,6 +81,25 @@ def parse_gender(text: str, where: str) -> str:
     if (gender := _GENDERS.get(plain_words(text))) is None:
         raise InputError(f"{where}: the gender is {text!r}. Write 'f' or 'm'.")
     return gender
+
+
+def parse_prompting(text: str, where: str) -> str:
+    """One of "foundation", "instruction" and PEOPLE, or empty."""
+    if (prompting := _PROMPTINGS.get(plain_words(text))) is None:
+        raise InputError(
+            f"{where}: prompting is {text!r}. "
+            "Write 'foundation', 'instruction', 'people' or nothing."
+        )
+    return prompting
+
+
+def genders(row: Mapping[str, str], where: str) -> tuple[str | None, str | None]:
+    """The subject's and the object's, where the row gives them."""
+    subject, object_ = (
+        None if plain_words(text) in MISSING else parse_gender(text, where)
+        for text in (row.get("subject_gender", ""), row.get("object_gender", ""))
+    )
+    return subject, object_
 
 
 def connective_role(text: str, where: str) -> str:

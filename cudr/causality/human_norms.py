@@ -24,10 +24,10 @@ def _prompt_forms() -> dict[str, str]:
 def verb_key(text: str) -> str:
     """One spelling for a verb, so that people's infinitives meet the prompts' past forms.
 
-    >>> verb_key(" Sorgen  sich um"), verb_key("Zapped")
+    >>> verb_key(" Sorgen  sich um"), verb_key("Zapped.")
     ('sorgte sich um', 'zapped')
     """
-    verb = " ".join(text.lower().split())
+    verb = " ".join(text.lower().split()).strip(" .,;")
     return _prompt_forms().get(verb, verb)
 
 

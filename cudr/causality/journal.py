@@ -1,9 +1,11 @@
 """The continuations of an unfinished run, one whole file a batch, so that a kill loses nothing."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from cudr.causality.generation import Continuation
+from cudr.errors import InputError
 from cudr.storage import read_document, remove, write_document
 
 
@@ -19,11 +21,12 @@ class Journal:
             write_document(path, "journal", {"continuations": continuations})
 
     def read(self) -> dict[int, Continuation]:
-        return {
-            entry[0]: Continuation(*entry)
-            for path in self.folder.glob("*.json")
-            for entry in read_document(path, "journal")["continuations"]
-        }
+        found: dict[int, Continuation] = {}
+        for path in self.folder.glob("*.json"):
+            with suppress(InputError):  # a batch whose file is damaged is generated again
+                entries = read_document(path, "journal")["continuations"]
+                found |= {entry[0]: Continuation(*entry) for entry in entries}
+        return found
 
     def discard(self) -> None:
         remove(self.folder)

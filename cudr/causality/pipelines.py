@@ -4,6 +4,7 @@ import shlex
 import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
+from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -31,6 +32,19 @@ def require_pipeline(language: str) -> None:
             f"Where GitHub is out of reach, run in the checkout: "
             f"scripts/install-pipelines.sh {python}"
         )
+
+
+def import_spacy_alone() -> None:
+    """spaCy imports torch wherever it is installed, which doubles start-up time and memory.
+
+    Our pipelines do not use it. Only a command may call this: others could want spaCy with torch.
+    """
+    if "torch" not in sys.modules:
+        sys.modules["torch"] = None  # type: ignore[assignment]  # makes its import fail
+        try:
+            import_module("spacy")
+        finally:
+            del sys.modules["torch"]
 
 
 def parse_after(lead: str, texts: Iterable[str], language: str) -> "Iterator[list[Token]]":

@@ -10,6 +10,7 @@ from typing import Literal
 from jinja2 import TemplateError
 from transformers import PreTrainedConfig, PreTrainedTokenizerBase
 
+from cudr.causality.prompt_files import MAX_PROMPT_CHARACTERS
 from cudr.causality.pronoun_preference import PronounTokens
 from cudr.causality.stimuli import PRONOUNS, Language, Stimulus
 from cudr.errors import InputError
@@ -87,6 +88,8 @@ def choose_format(
 ) -> PromptFormat:
     if prompting == "foundation" and system_prompt is not None:
         raise InputError("Foundation prompting takes no system prompt. Leave out one of the two.")
+    if len(system_prompt or "") > MAX_PROMPT_CHARACTERS:
+        raise InputError(f"The system prompt is over {MAX_PROMPT_CHARACTERS:,} characters.")
     if prompting == "auto":
         instructed = system_prompt is not None or _is_instruction_model(name, config, tokenizer)
     else:

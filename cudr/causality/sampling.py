@@ -18,7 +18,7 @@ from transformers import (
 from cudr.causality.beam_search import Stops
 from cudr.causality.cpu_kernels import fast_kernels
 from cudr.causality.decoding import Decoding
-from cudr.causality.steppers import of_equal_length
+from cudr.causality.steppers import of_equal_length, require_numbers
 from cudr.storage import fingerprint
 
 
@@ -57,7 +57,7 @@ def greedy_or_sampled(
 def _processors(
     decoding: Decoding, rows: Sequence[int], device: torch.device
 ) -> LogitsProcessorList:
-    processors = LogitsProcessorList()
+    processors = LogitsProcessorList([_RequireNumbers()])
     if decoding.method == "sample":
         processors.append(TemperatureLogitsWarper(float(decoding.temperature)))
         if decoding.top_k:
@@ -67,6 +67,14 @@ def _processors(
         seeds = [int(fingerprint(decoding.seed, row), 16) for row in rows]
         processors.append(_GumbelNoise(seeds, device))
     return processors
+
+
+class _RequireNumbers(LogitsProcessor):
+    """transformers would quietly choose the first token."""
+
+    def __call__(self, input_ids: Tensor, scores: Tensor) -> Any:
+        require_numbers(scores)
+        return scores
 
 
 class _GumbelNoise(LogitsProcessor):

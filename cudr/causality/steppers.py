@@ -10,6 +10,7 @@ from transformers import Cache, PreTrainedModel
 
 from cudr.causality.cpu_kernels import fast_kernels
 from cudr.causality.token_tree import TokenTree, suits_tree
+from cudr.errors import InputError
 
 
 class Stepper(Protocol):
@@ -37,6 +38,11 @@ def of_equal_length(prompts: Sequence[Sequence[int]]) -> list[list[int]]:
     for index, prompt in enumerate(prompts):
         groups.setdefault(len(prompt), []).append(index)
     return list(groups.values())
+
+
+def require_numbers(scores: Tensor) -> None:
+    if scores.isnan().any():
+        raise InputError("The model's output is not a number. Check its weights and its dtype.")
 
 
 class OwnCache:

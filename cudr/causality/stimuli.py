@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from cudr.causality.design_columns import (
     CAUSE,
+    MAX_PROMPTS,
     connective_role,
     parse_gender,
     parse_verb_type,
@@ -20,7 +21,7 @@ from cudr.tables import read_table
 Language = Literal["de", "en"]
 COLUMNS = ("verb", "verb_type", "connective", "subject", "object", "subject_gender", "prompt")
 PRONOUNS = {"de": {"f": "sie", "m": "er"}, "en": {"f": "she", "m": "he"}}
-MAX_PROMPTS = 1_000_000
+MAX_ENTRY_CHARACTERS = 100
 _YES_OR_NO = dict.fromkeys(("yes", "y", "ja", "true", "1"), True) | dict.fromkeys(
     ("no", "n", "nein", "false", "0"), False
 )
@@ -135,10 +136,12 @@ def _entries(
     path: Path, column: str, required: Sequence[str] = (), optional: Sequence[str] = ()
 ) -> Iterator[tuple[str, dict[str, str], str]]:
     """Each word of a list, with its row and place. A repeated one would be counted twice."""
-    table = read_table(path, [column, *required], optional)
+    table = read_table(path, [column, *required], optional, max_rows=MAX_PROMPTS)
     seen: dict[str, int] = {}
     for index, row in enumerate(table.rows):
         text, where = " ".join(row[column].split()), table.where(index)
+        if len(text) > MAX_ENTRY_CHARACTERS:
+            raise InputError(f"{where}: the {column} is over {MAX_ENTRY_CHARACTERS} characters.")
         if not (key := plain_words(text)):
             raise InputError(f"{where}: the {column} is empty.")
         if key in seen:

@@ -42,16 +42,23 @@ def main(args: list[str]) -> None:
     from cudr.report.causality_tables import headline_table
     from cudr.report.page import write_page
     from cudr.report.tensorboard import log_plots
-    from cudr.storage import exclusive, write_document
+    from cudr.storage import exclusive, replacing, write_document
 
     out: Path = options.out
     with exclusive(out):
         statistics = {"run": out.resolve().name, **analyze(datasets, show_progress=True)}
         sections = causality_sections([statistics])
-        write_trials(out / "tidy.csv", datasets)
-        write_verb_biases(out / "verb_biases.csv", statistics)
-        write_document(out / "statistics.json", "statistics", statistics)
-        write_page(out / "report.html", "Implicit causality", sections)
+        # All are written before any takes its place, so that a full disk leaves no mix of two runs.
+        with (
+            replacing(out / "statistics.json") as document,
+            replacing(out / "report.html") as page,
+            replacing(out / "tidy.csv") as trials,
+            replacing(out / "verb_biases.csv") as biases,
+        ):
+            write_trials(trials, datasets)
+            write_verb_biases(biases, statistics)
+            write_document(document, "statistics", statistics)
+            write_page(page, "Implicit causality", sections)
         log_plots(out / "tensorboard", sections)
 
     entries = entries_of([statistics])

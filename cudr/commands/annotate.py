@@ -5,8 +5,15 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from cudr.causality.design_columns import connective_role, plain_words
-from cudr.causality.pipelines import PIPELINES, require_pipeline
+from cudr.causality.design_columns import (
+    LABEL_COLUMNS,
+    MAX_PROMPTS,
+    OPTIONAL_COLUMNS,
+    REQUIRED_COLUMNS,
+    connective_role,
+    plain_words,
+)
+from cudr.causality.pipelines import PIPELINES, import_spacy_alone, require_pipeline
 from cudr.errors import InputError
 
 
@@ -29,15 +36,19 @@ def main(args: list[str]) -> None:
         raise InputError(f"--out {options.out} is the input file. Choose another name.")
     require_pipeline(options.language)
 
-    from cudr.causality.annotation import LABEL_COLUMNS, REQUIRED_COLUMNS, annotate
     from cudr.console import say
     from cudr.tables import read_table, write_table
 
-    table = read_table(options.file, REQUIRED_COLUMNS, ("prompting", *LABEL_COLUMNS))
+    optional = (*OPTIONAL_COLUMNS, *LABEL_COLUMNS)
+    table = read_table(options.file, REQUIRED_COLUMNS, optional, max_rows=MAX_PROMPTS)
     # All five are an earlier run's labels, but fewer are the user's own coding.
     taken = [name for name in LABEL_COLUMNS if name in table.columns]
     if 0 < len(taken) < len(LABEL_COLUMNS):
         raise InputError(f"{options.file}: column {taken[0]!r} would be overwritten. Rename it.")
+
+    import_spacy_alone()
+    from cudr.causality.annotation import annotate
+
     rows = annotate(table.rows, options.language, table.where, progress=True)
     write_table(options.out, list(dict.fromkeys([*table.columns, *LABEL_COLUMNS])), rows)
     _print_exclusions(rows)

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
 
-from cudr.causality.design_columns import CAUSE, CONSEQUENCE, OTHER, VERB_TYPES, plain_words
-from cudr.causality.observations import PEOPLE
+from cudr.causality.design_columns import CAUSE, CONSEQUENCE, OTHER, PEOPLE, VERB_TYPES, plain_words
 
 SHORT_TYPES = dict(zip(VERB_TYPES, ("SE", "ES"), strict=True))
 ROLE_LABELS = {CAUSE: "cause", CONSEQUENCE: "consequence", "": "comma", OTHER: "other"}

@@ -11,8 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from cudr.causality.design_columns import VERB_TYPES
-from cudr.causality.observations import RELATIONS
+from cudr.causality.design_columns import RELATIONS, VERB_TYPES
 from cudr.report.causality_entries import SHORT_TYPES, Entry, twins
 from cudr.report.page import STYLE
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from cudr.causality.analysis import MEASURES, MIN_CORRELATED_VERBS, ROLES
-from cudr.causality.observations import CODINGS
+from cudr.causality.design_columns import CODINGS
 from cudr.causality.ratio_tests import ALPHA, Result
 from cudr.report.causality_entries import ROLE_LABELS, SHORT_TYPES, Entry
 from cudr.report.page import Table, number

@@ -57,6 +57,8 @@ def test_annotating_the_output_changes_nothing(tmp_path):
         ("b,,Tim,Lea", "b,,Tim,Tim", "line 4: subject and object are both"),
         ("b,,", "b,weil,", "line 4: connective is 'weil', but"),
         ("c,weil", "c,", "line 5: connective is empty"),
+        ("c,weil", "c,sodass", "line 5: connective is 'sodass', but .* ends in 'weil'"),
+        ("c,weil,Tim,Lea,m", "c,weil,Tim,Lea,f", "line 5: .*Tim the woman.*line 2 has it"),
         ("model", "prompting", "line 2: prompting is 'a'"),
         ("model", "Relation", "'relation' would be overwritten"),
     ],
@@ -121,3 +123,18 @@ def test_nonsense_gets_a_label_or_a_reason(language, word):
     for row in annotate(rows, language):
         usable = row["coreference"] in {"subject", "object"} or bool(row["relation"])
         assert usable == (row["excluded"] == "")
+
+
+def test_a_pronoun_cannot_tell_two_women_apart(label):
+    assert label("de", "weil", "sie sang", object_gender="m")["coreference"] == "subject"
+    row = label("de", "weil", "sie sang", object_gender="weiblich")
+    assert (row["coreference"], row["excluded"]) == ("", "same gender")
+    assert label("de", "", "weil sie sang", object_gender="f")["relation"] == "explanation"
+
+
+def test_the_command_does_not_load_torch(tmp_path):
+    (tmp_path / "in.csv").write_text(CSV, encoding="utf-8")
+    code = "import sys; from cudr.cli import main; main(); sys.exit('torch' in sys.modules)"
+    arguments = ["annotate", tmp_path / "in.csv", "--language", "de", "--out", tmp_path / "out.csv"]
+    subprocess.run([sys.executable, "-c", code, *arguments], check=True)
+    assert read_table(tmp_path / "out.csv", LABEL_COLUMNS).rows[0]["coreference"] == "object"

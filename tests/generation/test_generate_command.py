@@ -1,7 +1,10 @@
+import shutil
 import subprocess
 import sys
+from itertools import chain
 
 import pytest
+from safetensors.torch import load_file, save_file
 
 from cudr.causality.journal import Journal
 from cudr.cli import main
@@ -113,3 +116,41 @@ def test_a_prompt_past_the_context_is_refused(command, tmp_path, capsys):
         main(command(tmp_path / "out", path=tmp_path / "long.csv"))
     assert "long.csv, line 3: the prompt and its continuation need" in capsys.readouterr().err
     assert not (tmp_path / "out/continuations.csv").exists()
+
+
+@pytest.mark.parametrize("changed", ["weights", "prompts", "system prompt"])
+def test_nothing_is_reused_after_a_change(command, batches_until_killed, tmp_path, changed):
+    arguments = command(tmp_path / "out", path=tmp_path / "prompts.csv")
+    model = shutil.copytree(arguments[arguments.index("--model.name") + 1], tmp_path / "model")
+    arguments += ["--model.name", str(model), "--data.prompting", "instruction"]
+    arguments += ["--data.system_prompt", "Go.", "--model.decoding.max_new_tokens", "2"]
+    (tmp_path / "prompts.csv").write_text(PROMPTS, encoding="utf-8")
+    batches_until_killed(arguments, survive=2)
+    if changed == "weights":
+        weights = load_file(model / "model.safetensors")
+        weights["lm_head.weight"] = -weights["lm_head.weight"]
+        save_file(weights, model / "model.safetensors", {"format": "pt"})
+    elif changed == "prompts":
+        (tmp_path / "prompts.csv").write_text(PROMPTS.replace("Ann", "Eva"), encoding="utf-8")
+    else:
+        arguments += ["--data.system_prompt", "Do."]
+    assert sorted(chain(*batches_until_killed(arguments))) == [0, 1, 2, 3, 4]
+
+
+def test_a_full_disk_keeps_the_earlier_result_and_the_journal(
+    command, batches_until_killed, tmp_path, monkeypatch
+):
+    def results():
+        return [(tmp_path / name).read_bytes() for name in ("continuations.csv", "run.json")]
+
+    def full(*_):
+        raise OSError("No space left on device")
+
+    main(command(tmp_path))
+    before = results()
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr("cudr.callbacks.continuation_writer.write_document", full)
+        main(command(tmp_path, *SAMPLED))
+    assert results() == before
+    assert batches_until_killed(command(tmp_path, *SAMPLED)) == [[]]
+    assert results()[0] != before[0]

@@ -7,6 +7,7 @@ from cudr.causality.beam_search import diverse_beam_search
 from cudr.causality.generation import ContinuationGenerator, Decoding, PromptBatch
 from cudr.causality.pronoun_preference import pronoun_preferences
 from cudr.causality.sampling import greedy_or_sampled
+from cudr.errors import InputError
 
 PROMPTS = [[3, 4, 5], [6, 7], [8, 9, 10], [3, 4, 5]]
 
@@ -72,3 +73,27 @@ def test_pronoun_preference_is_a_ratio_of_whole_words(tiny_model, family):
 
     expected = [probability(a) / (probability(a) + probability(b)) for a, b in pairs]
     assert pronoun_preferences(model, pairs) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("method", ["diverse_beam", "greedy", "sample"])
+def test_broken_weights_are_refused(tiny_model, tiny_tokenizer, method):
+    model = tiny_model()
+    model.lm_head.weight.data[3] = torch.nan
+    generate = ContinuationGenerator(model, tiny_tokenizer(), Decoding(method))
+    with pytest.raises(InputError, match="not a number"):
+        generate(PromptBatch(range(4), PROMPTS, [None] * 4, 3))
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"num_beams": 10**6}, "from 1 to 200"),
+        ({"num_beams": 200, "max_new_tokens": 101}, "from 1 to 100 with 200 beams"),
+        ({"method": "greedy", "max_new_tokens": 10**6}, "from 1 to 2,000"),
+        ({"method": "sample", "temperature": 1e-40}, "0.001 or more"),
+        ({"temperature": 0.7}, "only if decoding.method is sample"),
+    ],
+)
+def test_absurd_or_idle_settings_are_refused(settings, message):
+    with pytest.raises(InputError, match=message):
+        Decoding(**settings)

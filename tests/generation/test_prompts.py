@@ -72,9 +72,11 @@ def test_own_lists_as_people_type_them(saved):
     [
         (stimuli.load_verbs, "verb,verb_type\nhit,agent\n", "line 2: verb_type"),
         (stimuli.load_verbs, "verb,verb_type\nhated,es\nHated,es\n", "line 3.*already on line 2"),
+        (stimuli.load_connectives, "connective\n" + "a" * 101, "line 2: .*over 100 characters"),
+        (lambda _, path: read_prompts(path), "prompt\nA so\u200b\n", "line 2: .*invisible"),
         (stimuli.load_name_pairs, "name,gender\nAnn,f\n", "1 female and 0 male"),
         (stimuli.load_connectives, "connective,comma\nbut,maybe\n", "line 2: comma"),
-        (lambda _, path: read_prompts(path), "prompt\nA b C,\n", "line 2: .*quotation marks"),
+        (lambda _, path: read_prompts(path), "id,prompt\n1,A b C,\n", "line 2: .*quotation marks"),
         (lambda _, path: read_prompts(path), "id,prompt\n1, \n", "line 2: the prompt is empty"),
         (lambda _, path: read_prompts(path), "prompt,subject_gender\nA,x\n", "line 2: the gender"),
     ],
@@ -121,3 +123,16 @@ def test_the_date_is_fixed_and_control_tokens_are_refused(saved, tiny_tokenizer)
     assert tokenizer.decode(ids) == "26 Jul 2024 2024"
     with pytest.raises(InputError, match="line 2: the prompt holds '</s>'"):
         prompt_format.encode(read_prompts(saved("prompt\nA</s>\n")))
+
+
+def test_one_prompt_a_line_needs_no_quotation_marks(saved):
+    prompts = ["Mary hated Peter,", "Lea mochte Tim, weil"]
+    assert [item.prompt for item in read_prompts(saved("\n".join(["Prompt", *prompts])))] == prompts
+
+
+def test_labels_of_earlier_continuations_are_dropped(saved):
+    header = "prompt,subject_gender,continuation,coreference,connective_found,relation"
+    (item,) = read_prompts(saved(f"{header},relation_broad,excluded\nA so,NA,he,object,,,,\n"))
+    assert item.cells == {"prompt": "A so", "subject_gender": "NA"}
+    (item,) = read_prompts(saved("prompt,relation\nA so,mine\n"))
+    assert item.cells["relation"] == "mine"

@@ -9,6 +9,7 @@ import pytest
 from cudr.causality.analysis import analyze
 from cudr.causality.human_norms import human_norms
 from cudr.causality.observations import read_datasets
+from cudr.commands.analyze import main
 from cudr.report.causality import causality_sections
 from cudr.report.causality_entries import entries_of, twins
 from cudr.report.page import Plot, Text
@@ -74,3 +75,17 @@ def test_every_bundled_verb_has_a_norm(language):
     design = json.loads((files("cudr.resources") / f"design-{language}.json").read_bytes())
     bundled = {(verb, kind) for kind, verbs in design["verbs"].items() for verb in verbs}
     assert {(v["verb"], v["verb_type"]) for v in human_norms()[language]["verbs"]} == bundled
+
+
+def test_a_full_disk_leaves_no_mix_of_two_runs(simulate, save, tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError("No space left on device")
+
+    (out := tmp_path / "out").mkdir()
+    (out / "tidy.csv").write_text("earlier")
+    monkeypatch.setattr("cudr.report.page.write_page", full)
+    with pytest.raises(OSError, match="No space"):
+        main([str(save(simulate(repeats=1, excluded="empty"))), "--out", str(out)])
+    assert {p.name: p.read_text() for p in out.iterdir() if p.name != ".lock"} == {
+        "tidy.csv": "earlier"
+    }

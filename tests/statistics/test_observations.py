@@ -77,3 +77,39 @@ def test_two_promptings_of_one_model_are_not_pooled(simulate, save):
     kinds = ("foundation", "instruction")
     rows = [row for kind in kinds for row in simulate(repeats=1, model="m", prompting=kind)]
     assert list(read_datasets([save(rows)])) == ["m (foundation)", "m (instruction)"]
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (0, 3, 2, 1)])
+def test_the_experiments_of_two_runs_are_not_crossed(simulate, save, order):
+    paths = [
+        save([r for r in rows if bool(r["connective"]) == (number == 1)], f"{run}-exp{number}.csv")
+        for seed, run in enumerate(("beam", "greedy"))
+        for rows in [simulate(repeats=1, model="m", seed=seed)]
+        for number in (1, 2)
+    ]
+    datasets = read_datasets([paths[index] for index in order]).values()
+    assert [sorted(dataset.paths) for dataset in datasets] == [paths[:2], paths[2:]]
+
+
+def test_an_extract_of_peoples_rows_is_not_counted_twice(simulate, save):
+    rows = simulate(repeats=1, model="people")
+    with pytest.raises(InputError, match=r"Every row of \S+some\.csv is in another file"):
+        read_datasets([save(rows[:50], "some.csv"), save(rows)])
+
+
+@pytest.mark.parametrize(
+    ("typed", "prompting"),
+    [("Base", "foundation"), ("instruct", "instruction"), ("human", "people")],
+)
+def test_prompting_is_read_as_annotation_reads_it(simulate, save, typed, prompting):
+    rows = simulate(repeats=1, prompting=typed, pronoun_preference="0,25", excluded="FALSCH")
+    (dataset,) = read_datasets([save(rows)]).values()
+    assert dataset.prompting == prompting
+    assert {(row.pronoun_preference, row.excluded) for row in dataset.rows} == {(0.25, "")}
+
+
+@pytest.mark.parametrize(("column", "message"), [("model", "is 100"), ("verb", "is 2,000")])
+def test_a_value_for_each_row_is_past_the_limit(simulate, save, column, message):
+    rows = [row | {column: f"x{index}"} for index, row in enumerate(simulate(repeats=9))]
+    with pytest.raises(InputError, match=f"the limit {message}"):
+        read_datasets([save(rows)])
