@@ -1,14 +1,21 @@
-"""The linear layer that the fast paths share.
+"""The matrix products that the fast paths share.
 
 PyTorch sends float32 products on a CPU to MKL, which runs at half speed on AMD processors and
 with few rows. oneDNN, which PyTorch also ships, does not.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+
+Function = Callable[[Tensor], Tensor]
+
+# Below these, a call to oneDNN costs more than it saves.
+_FEW_ROWS = 8
+_SMALL_MATRIX = 2**15
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -21,6 +28,35 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return _product(x, weight, bias)
 
 
+def tanh_gelu(x: Tensor) -> Tensor:
+    return F.gelu(x, approximate="tanh")
+
+
+def activated(x: Tensor, weight: Tensor, bias: Tensor | None, activation: Function) -> Tensor:
+    if activation is tanh_gelu and suits_onednn(x, weight) and not torch.is_grad_enabled():
+        return _product(x, weight, bias, gelu=True)
+    return activation(linear(x, weight, bias))
+
+
+def mixed(start: Tensor, shares: Tensor, rows: Tensor) -> Tensor:
+    """`start + shares @ rows`, for a few long rows."""
+    if len(shares) < _FEW_ROWS or torch.is_grad_enabled():
+        return torch.addmm(start, shares, rows)
+    return linear(shares, rows.T, start)
+
+
+def by_head(
+    x: Tensor, weights: Tensor, heads: Tensor | None = None, norm: Function = lambda x: x
+) -> Tensor:
+    """`norm(x) @ weights[heads]`, for x of [heads, N, in] and weights of [all heads, in, out]."""
+    if suits_onednn(x, weights) and weights[0].numel() >= _SMALL_MATRIX:
+        numbers = range(len(weights)) if heads is None else heads.tolist()
+        # One head at a time stays in the cache, and needs no copy of the weights.
+        pairs = zip(x, numbers, strict=True)
+        return torch.stack([linear(norm(one), weights[number].T) for one, number in pairs])
+    return norm(x).to(weights.dtype) @ (weights if heads is None else weights[heads])
+
+
 def suits_onednn(x: Tensor, weight: Tensor) -> bool:
     return (
         x.is_cpu
@@ -31,16 +67,17 @@ def suits_onednn(x: Tensor, weight: Tensor) -> bool:
     )
 
 
-def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None, gelu: bool = False) -> Tensor:
     # oneDNN falls back to a very slow kernel for other strides.
     if not (weight.is_contiguous() or weight.T.is_contiguous()):
         weight = weight.contiguous()
-    return onednn_product(x, weight, bias)
+    return onednn_product(x, weight, bias, gelu)
 
 
-def onednn_product(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+def onednn_product(x: Tensor, weight: Tensor, bias: Tensor | None, gelu: bool = False) -> Tensor:
     """Without autograd. The weight may be in oneDNN's own layout."""
-    output: Tensor = torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+    then = ("gelu", [], "tanh") if gelu else ("none", [], "")
+    output: Tensor = torch.ops.mkldnn._linear_pointwise(x, weight, bias, *then)
     return output
 
 

@@ -9,8 +9,7 @@ from torch import Tensor
 from transformers import get_linear_schedule_with_warmup
 
 from cudr.causality.generation import ContinuationGenerator, Decoding, PromptBatch
-from cudr.circuits.engine import require_same_logits
-from cudr.circuits.families import describe
+from cudr.circuits.families import checked_description, describe
 from cudr.circuits.masks import MaskLearner, MaskStep
 from cudr.circuits.objective import logit_diffs, task_loss
 from cudr.errors import InputError
@@ -65,7 +64,7 @@ class DiscourseModule(LightningModule):
             narrow = self.weight_type == "bfloat16" or (self.weight_type == "auto" and on_gpu)
             self.network = load_model(self.name, torch.bfloat16 if narrow else torch.float32)
         if stage == "fit":
-            require_same_logits(self.network)
+            checked_description(self.network)
             # The steps run cudr's own forward pass, which has no dropout in either mode.
             self.network.train().requires_grad_(self.masks is None)
             for module in self.network.modules():

@@ -33,11 +33,12 @@ def ablated(tails: Tails, like: Trace, means: list[Tensor] | None) -> Trace:
         embedding, *outputs = map(torch.zeros_like, [like.embedding, *like.outputs])
     else:
         embedding, *outputs = (mean[None, tails.from_end] for mean in means)
-    stream, streams = embedding, []
+    stream, streams, qkv = embedding, [], []
     for block, values, mlp in zip(
         tails.transformer.blocks, outputs[::2], outputs[1::2], strict=True
     ):
+        qkv.append(block.qkv(stream))
         attended = stream + block.output(values.flatten(2))
         streams += [stream, stream if tails.transformer.parallel else attended]
         stream = attended + mlp
-    return Trace(embedding, outputs, [*streams, stream])
+    return Trace(embedding, outputs, [*streams, stream], qkv)

@@ -18,7 +18,7 @@ from cudr.circuits.graph import Graph
 from cudr.circuits.runs import Runs
 from cudr.circuits.tails import COUNTERFACTUAL, ORIGINAL
 from cudr.circuits.transformer import Block, wide
-from cudr.linear import linear
+from cudr.linear import by_head, linear
 
 
 class Attribution(NamedTuple):
@@ -99,6 +99,5 @@ def _differences(runs: Runs, graph: Graph, on_original: bool) -> Tensor:
 
 def _at_stream(block: Block, stream: Tensor, qkv_gradients: Tensor) -> Tensor:
     """[N, 3H, E] to [3H, N, D]"""
-    weights = block.reader_weights
-    normed = qkv_gradients.transpose(0, 1).to(weights.dtype) @ weights.mT
+    normed = by_head(qkv_gradients.transpose(0, 1), block.reader_weights.mT)
     return block.attention_norm.backward_(stream, wide(normed))

@@ -1,7 +1,7 @@
 """Scores and patched runs for any number of pairs and circuits, within a memory budget."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -10,15 +10,18 @@ from torch import Tensor
 from cudr.circuits import memory
 from cudr.circuits.ablations import NO_MEANS, Means, position_means
 from cudr.circuits.attribution import Attribution, attribute, gradients_allowed
-from cudr.circuits.families import describe
+from cudr.circuits.families import checked_description
 from cudr.circuits.graph import Edges, Graph
-from cudr.circuits.options import PROTOCOLS, Analysis, Protocol
-from cudr.circuits.packed import final_states
+from cudr.circuits.options import Analysis, Protocol
 from cudr.circuits.runs import Runs
 from cudr.circuits.tails import COUNTERFACTUAL, SIDES, cut
 from cudr.circuits.wiring import Wiring
-from cudr.errors import InputError
 from cudr.pairs import TokenPair
+
+
+class _Form(NamedTuple):
+    protocol: Protocol
+    complement: bool
 
 
 class Engine:
@@ -31,12 +34,11 @@ class Engine:
     @gradients_allowed()
     def __init__(self, model: Any, settings: Analysis | None = None) -> None:
         settings = settings or Analysis()
-        self.transformer = describe(model)
-        require_same_logits(model)
+        self.transformer = checked_description(model)
         self.metric, self.ablation = settings.metric, settings.ablation
         self.footprint = memory.Footprint.of(model.config, model.dtype, self.metric != "logit_diff")
         self.graph = graph_of(model.config, settings.split_qkv)
-        default = memory.default_budget(self.transformer.device)
+        default = memory.default_budget(self.transformer.device, self.footprint)
         self.budget = settings.memory_gb * 1e9 if settings.memory_gb else default
         self._last: Runs | None = None
 
@@ -69,12 +71,12 @@ class Engine:
         The first two rows are the plain counterfactual and original runs. The last axis holds the
         logit difference and the engine's metric.
         """
-        distinct: dict[tuple[Protocol, bytes], int] = {}
+        distinct: dict[tuple[_Form, bytes], int] = {}
         rows = list(SIDES)
-        for protocol, edges in circuits:
-            key = protocol, self._effective(protocol, edges).tobytes()
-            rows.append(2 + distinct.setdefault(key, len(distinct)))
-        unique = [(protocol, np.frombuffer(edges, np.int64)) for protocol, edges in distinct]
+        for circuit in circuits:
+            form, edges = self._cheapest(*circuit)
+            rows.append(2 + distinct.setdefault((form, edges.tobytes()), len(distinct)))
+        unique = [(form, np.frombuffer(edges, np.int64)) for form, edges in distinct]
         parts = []
         for runs in self.prepare(pairs, share):
             parts.append(self._outcomes(runs, unique).cpu())
@@ -113,28 +115,31 @@ class Engine:
     def cut(self, pair: TokenPair) -> tuple[int, int]:
         return cut(pair, share_prefix=self.ablation == "per_example")
 
-    def _outcomes(self, runs: Runs, circuits: list[tuple[Protocol, Edges]]) -> Tensor:
+    def _outcomes(self, runs: Runs, circuits: list[tuple[_Form, Edges]]) -> Tensor:
         ends = torch.cat([runs.plain(side)[1] for side in SIDES])
         outcomes = ends.new_empty(2 + len(circuits), len(runs.pairs), 2)
         outcomes[:2] = runs.outcomes(ends)
         each = sum(self.footprint.circuit(*self.cut(pair)) for pair in runs.pairs)
         at_once = memory.circuits_at_once(each, len(runs.tails.cells), self.budget, ends.device)
-        for protocol in PROTOCOLS:
-            chosen = [index for index, circuit in enumerate(circuits) if circuit[0] == protocol]
+        for form in dict(circuits):
+            chosen = [index for index, circuit in enumerate(circuits) if circuit[0] == form]
             # Circuits that begin at a like depth go together, since earlier layers are skipped.
             chosen.sort(key=lambda index: -circuits[index][1].min(initial=len(self.graph)))
             for part in memory.chunks([1] * len(chosen), at_once):
-                wiring = Wiring(self.graph, [circuits[index][1] for index in chosen[part]], ends)
+                edges = [circuits[index][1] for index in chosen[part]]
+                wiring = Wiring(self.graph, edges, ends, complement=form.complement)
                 rows = [2 + index for index in chosen[part]]
-                outcomes[rows] = runs.outcomes(runs.patched(wiring, protocol))
+                outcomes[rows] = runs.outcomes(runs.patched(wiring, form.protocol))
         return outcomes
 
-    def _effective(self, protocol: Protocol, edges: Edges) -> Edges:
-        """Without the dangling edges, which cannot change a `keep_only` run."""
+    def _cheapest(self, protocol: Protocol, edges: Edges) -> tuple[_Form, Edges]:
+        """The fewest edges that give the same run; see `patched`."""
         edges = np.unique(np.asarray(edges, np.int64))
-        if protocol == "patch_in":
-            return edges
-        return edges[self.graph.connected(edges, from_input=self.ablation == "per_example")]
+        if complement := 2 * len(edges) > len(self.graph):
+            edges = np.delete(np.arange(len(self.graph)), edges)
+        if (protocol == "keep_only") != complement:  # where dangling edges change nothing
+            edges = edges[self.graph.connected(edges, from_input=self.ablation == "per_example")]
+        return _Form(protocol, complement), edges
 
     def _longest_tail(self, pairs: Sequence[TokenPair]) -> int:
         return max(self.cut(pair)[1] for pair in pairs)
@@ -143,21 +148,3 @@ class Engine:
 def graph_of(config: Any, split_qkv: bool = True) -> Graph:
     parallel = config.model_type == "gpt_neox" and config.use_parallel_residual
     return Graph(config.num_hidden_layers, config.num_attention_heads, split_qkv, parallel)
-
-
-@torch.no_grad()
-def require_same_logits(model: Any) -> None:
-    """Refuse a model that its family's description does not reproduce."""
-    config, transformer = model.config, describe(model)
-    length = min(12, config.max_position_embeddings)
-    tokens = [(11 + 37 * index**2) % config.vocab_size for index in range(length)]
-    states = final_states(transformer, [TokenPair(tokens, tokens, [], [])])
-    was_training = model.training
-    theirs = model.eval()(torch.tensor([tokens], device=model.device)).logits[0, -1].float()
-    model.train(was_training)
-    error = (transformer.unembed(states[0, 0]).float() - theirs).norm() / theirs.norm()
-    if not error < (0.2 if model.dtype.itemsize < 4 else 2e-3):
-        raise InputError(
-            f"{config.name_or_path} is an unsupported model: cudr's forward pass for "
-            f"{config.model_type} differs from its logits by {float(error):.1%}."
-        )

@@ -11,8 +11,10 @@ from cudr.circuits.estimates import Estimates, Measure, cluster_count
 from cudr.circuits.exchange import write_edges
 from cudr.circuits.results import Results
 from cudr.circuits.selection import LEAF_EDGES, ranking, top
-from cudr.storage import file_name, remove, replacing
+from cudr.storage import file_name, replacing
 from cudr.tables import write_table
+
+TABLES = ("circuits", "edges.csv", "faithfulness.csv", "nodes.csv", "positions.csv")
 
 
 def write_tables(estimates: Estimates, folder: Path) -> None:
@@ -23,7 +25,6 @@ def write_tables(estimates: Estimates, folder: Path) -> None:
             scores = result.mean_scores
             path = scratch / f"{file_name(result.task.name)}.csv"
             write_edges(path, graph, scores, top(scores, LEAF_EDGES))
-    remove(folder / "edges.csv")
     if len(subjects := results.subjects) == 1:
         scores = subjects[0].mean_scores
         write_edges(folder / "edges.csv", graph, scores, ranking(scores))
@@ -33,7 +34,6 @@ def write_tables(estimates: Estimates, folder: Path) -> None:
         "positions": _position_rows(results),
     }
     for name, found in tables.items():
-        remove(folder / f"{name}.csv")
         if rows := list(found):
             write_table(folder / f"{name}.csv", list(rows[0]), rows)
 

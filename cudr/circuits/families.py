@@ -5,17 +5,38 @@ from functools import partial
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from cudr.circuits.transformer import Affine, Block, Function, Mlp, Norm, Transformer, wide
+from cudr.circuits.packed import final_states
+from cudr.circuits.transformer import Affine, Block, Mlp, Norm, Transformer, wide
 from cudr.errors import InputError
+from cudr.linear import Function, tanh_gelu
+from cudr.pairs import TokenPair
 
 
 def describe(model: Any) -> Transformer:
     """Describe a causal language model. Describe it again once its weights have changed."""
     require_supported(model.config)
     return _FAMILIES[model.config.model_type](model)
+
+
+@torch.no_grad()
+def checked_description(model: Any) -> Transformer:
+    """Also refuse a model whose own logits the description does not reproduce."""
+    config, transformer = model.config, describe(model)
+    length = min(12, config.max_position_embeddings)
+    tokens = [(11 + 37 * index**2) % config.vocab_size for index in range(length)]
+    states = final_states(transformer, [TokenPair(tokens, tokens, [], [])])
+    was_training = model.training
+    theirs = model.eval()(torch.tensor([tokens], device=model.device)).logits[0, -1].float()
+    model.train(was_training)
+    error = (transformer.unembed(states[0, 0]).float() - theirs).norm() / theirs.norm()
+    if not error < (0.2 if model.dtype.itemsize < 4 else 2e-3):
+        raise InputError(
+            f"{config.name_or_path} is an unsupported model: cudr's forward pass for "
+            f"{config.model_type} differs from its logits by {float(error):.1%}."
+        )
+    return transformer
 
 
 def require_supported(config: Any) -> None:
@@ -157,7 +178,7 @@ def _rms_norm(module: Any) -> Norm:
 def _fused(activation: Function) -> Function:
     """transformers spells these out in seven tensor operations."""
     if type(activation).__name__ in ("NewGELUActivation", "FastGELUActivation"):
-        return partial(F.gelu, approximate="tanh")
+        return tanh_gelu
     return activation
 
 

@@ -15,6 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from cudr.circuits.attribution import gradients_allowed
 from cudr.circuits.engine import Engine
 from cudr.circuits.graph import Edges, Floats
 from cudr.circuits.options import Analysis
@@ -137,6 +138,8 @@ def soft_top(logits: Tensor, size: int) -> Tensor:
     return (logits - low - shift).sigmoid()
 
 
+@gradients_allowed()
+@torch.enable_grad()
 def learn_masks(engine: Engine, sample: Sample, analysis: Analysis) -> Floats:
     """The same steps as under `lightning fit`, without a Trainer."""
     learner = MaskLearner(len(engine.graph), analysis, engine)

@@ -44,7 +44,7 @@ class Footprint:
 
     def held(self, prefix: int, tail: int) -> int:
         """The bytes of one pair's prefix and both its plain runs."""
-        traces = 2 * 4 * self.layers * self.width * _FLOAT
+        traces = 2 * self.layers * (3 * self.width + 4 * self.heads * self.head_width) * _FLOAT
         return prefix * self._cache() * self.weight_bytes + tail * traces
 
     def pair(self, prefix: int, tail: int) -> int:
@@ -70,12 +70,12 @@ class Footprint:
         return (1 + self.layers * (self.heads + 1) + 3 * 3 * self.heads) * self.width
 
 
-def default_budget(device: torch.device) -> float:
-    """Bytes beside the model's own: half of a GPU's free memory, or a laptop's share."""
+def default_budget(device: torch.device, footprint: Footprint) -> float:
+    """Bytes beside the weights: half of what they leave free on a GPU, or a laptop's share."""
     if device.type != "cuda":
         return _CPU_BUDGET
     cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
-    return (torch.cuda.mem_get_info(device)[0] + cached) / 2
+    return (torch.cuda.mem_get_info(device)[0] + cached - footprint.per_head_weights()) / 2
 
 
 def chunks(costs: Sequence[int], budget: float) -> Iterator[slice]:
@@ -84,7 +84,7 @@ def chunks(costs: Sequence[int], budget: float) -> Iterator[slice]:
     >>> [(part.start, part.stop) for part in chunks([4, 4, 4, 20, 1], budget=9)]
     [(0, 2), (2, 3), (3, 4), (4, 5)]
     """
-    share = sum(costs) / -(-sum(costs) // budget) if costs else 0
+    share = sum(costs) / -(-sum(costs) // max(budget, 1)) if costs else 0
     start = total = 0
     for index, cost in enumerate(costs):
         if total and (total + cost > budget or total >= share):

@@ -7,13 +7,13 @@ donor's. Under either protocol, a reader gets a shared stream plus the gaps on i
     keep_only   the donor stream + gaps    (all other edges do)
 
 So readers without an edge share one matrix product, and under `keep_only` no work is done for a
-node that nothing reads.
+node that nothing reads. Either formula on the edges that a circuit lacks equals the other on those
+that it has, so no circuit needs more than half of all edges wired.
 """
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import torch
 from torch import Tensor
 
 from cudr.circuits.tails import Tails
@@ -28,6 +28,7 @@ class Trace:
     embedding: Tensor  # [1, N, D]
     outputs: list[Tensor] = field(default_factory=list)  # [1, N, H, E] or, for an MLP, [1, N, D]
     streams: list[Tensor] = field(default_factory=list)  # [1, N, D] what each site reads
+    qkv: list[Tensor] = field(default_factory=list)  # [1, N, 3H, E] by layer
     taps: list[Tensor] = field(default_factory=list)  # where the readers' gradients are taken
 
 
@@ -65,7 +66,9 @@ class _Recording:
         return False
 
     def head_inputs(self, site: int, block: Block, stream: Tensor) -> Tensor:
-        return self._tap(stream, wide(block.per_reader(block.project(stream))))
+        qkv = block.qkv(stream)
+        self.trace.qkv.append(qkv.detach())
+        return self._tap(stream, qkv)
 
     def inputs(self, site: int, stream: Tensor) -> Tensor:
         # A view of its own has the gradient of this reader alone, without that of later ones.
@@ -111,23 +114,25 @@ class _Patching:
         return True
 
     def head_inputs(self, site: int, block: Block, live: Tensor) -> Tensor:
-        stream = self.donor.streams[site] if self.keep_only else live
-        qkv = self._for_all(wide(block.per_reader(block.project(stream))))
+        if self.keep_only:
+            stream, qkv = self.donor.streams[site], self.donor.qkv[site // 2]
+        else:
+            is_hosts = site == self.wiring.first_site
+            stream, qkv = live, self.host.qkv[site // 2] if is_hosts else block.qkv(live)
         circuits, readers, counts = self.wiring.readers[site]
         if any(counts):
-            shared = stream if len(stream) == 1 else stream[circuits]
-            inputs = torch.add(shared, self.gaps.carried(site), alpha=self.sign)
-            weights = block.reader_weights[readers]
-            normed = block.attention_norm(inputs).to(weights.dtype)
-            qkv = qkv.contiguous()
-            qkv[circuits, :, readers] = wide(normed.matmul(weights) + block.reader_biases[readers])
-        return qkv
+            inputs = self.gaps.inputs(site, self._for_all(stream), self.sign)
+            qkv = self._for_all(qkv).clone()
+            qkv[circuits, :, readers] = block.read(inputs, readers)
+        return self._for_all(qkv)
 
     def inputs(self, site: int, live: Tensor) -> Tensor:
         stream = self._for_all(self.donor.streams[site] if self.keep_only else live)
         readers = self.wiring.readers[site]
         if any(readers.counts):
-            stream = stream.index_add(0, readers.circuits, self.gaps.carried(site), alpha=self.sign)
+            stream = stream.index_copy(
+                0, readers.circuits, self.gaps.inputs(site, stream, self.sign)
+            )
         if self.keep_only and site < len(self.wiring.writers):
             return stream[self.wiring.writers[site].circuits]
         return stream

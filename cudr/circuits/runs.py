@@ -45,7 +45,7 @@ class Runs:
         trace = Trace(embedding.requires_grad_(torch.is_grad_enabled()))
         states = forward(self.tails, sides, trace)
         if side in (COUNTERFACTUAL, ORIGINAL):
-            kept = Trace(embedding.detach(), trace.outputs, trace.streams)
+            kept = Trace(embedding.detach(), trace.outputs, trace.streams, trace.qkv)
             self._plain[side] = kept, states.detach()
         return trace, states
 
@@ -68,7 +68,8 @@ class Runs:
         """The final states [C, B, D] under each circuit."""
         host = ORIGINAL if protocol == "keep_only" else COUNTERFACTUAL
         sides = wiring.sides if self.ablation == "per_example" else self.sides(host, wiring.size)
-        patch = Patch(wiring, self.plain(host)[0], self.donor(1 - host), protocol == "keep_only")
+        keep_only = (protocol == "keep_only") != wiring.complement
+        patch = Patch(wiring, self.plain(host)[0], self.donor(1 - host), keep_only)
         return forward(self.tails, sides, patch)
 
     def measure(self, states: Tensor) -> Tensor:

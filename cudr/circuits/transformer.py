@@ -13,9 +13,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from cudr.linear import linear
-
-Function = Callable[[Tensor], Tensor]
+from cudr.linear import Function, activated, by_head, linear
 
 
 def wide(x: Tensor) -> Tensor:
@@ -27,10 +25,10 @@ class Affine(NamedTuple):
     weight: Tensor  # [out, in]
     bias: Tensor | None
 
-    def __call__(self, x: Tensor) -> Tensor:
+    def __call__(self, x: Tensor, activation: Function | None = None) -> Tensor:
         if x.itemsize > self.weight.itemsize:
             x = x.to(self.weight.dtype)
-        return linear(x, self.weight, self.bias)
+        return activated(x, *self, activation) if activation else linear(x, *self)
 
 
 class Norm(NamedTuple):
@@ -65,8 +63,8 @@ class Mlp(NamedTuple):
 
     def __call__(self, x: Tensor) -> Tensor:
         if self.gate is None:
-            return self.down(self.activation(self.up(x)))
-        return self.down(self.activation(self.gate(x)) * self.up(x))
+            return self.down(self.up(x, self.activation))
+        return self.down(self.gate(x, self.activation) * self.up(x))
 
 
 @dataclass(frozen=True)
@@ -87,6 +85,9 @@ class Block:
     def project(self, stream: Tensor) -> tuple[Tensor, ...]:
         normed = self.attention_norm(stream)
         return self.split(*(projection(normed) for projection in self.projections))
+
+    def qkv(self, stream: Tensor) -> Tensor:
+        return wide(self.per_reader(self.project(stream)))
 
     def per_reader(self, qkv: tuple[Tensor, ...]) -> Tensor:
         """[..., 3H, E]: under grouped-query attention each query head gets its own k and v."""
@@ -111,10 +112,14 @@ class Block:
         """[H, E, D]. The output's bias belongs to no head, so no edge carries it."""
         return torch.unflatten(self.output.weight.detach().T, 0, (self.heads, -1)).contiguous()
 
-    def write(self, values: Tensor, heads: Tensor | slice = slice(None)) -> Tensor:
+    def read(self, inputs: Tensor, readers: Tensor) -> Tensor:
+        """The q, k or v of these readers, [readers, N, E], given their inputs [readers, N, D]."""
+        products = by_head(inputs, self.reader_weights, readers, self.attention_norm)
+        return wide(products + self.reader_biases[readers])
+
+    def write(self, values: Tensor, heads: Tensor | None = None) -> Tensor:
         """What these heads add to the stream, [heads, N, D], given their values [heads, N, E]."""
-        weights = self.writer_weights[heads]
-        return wide(values.to(weights.dtype) @ weights)
+        return wide(by_head(values, self.writer_weights, heads))
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from cudr.circuits.graph import Edges, Graph
+from cudr.linear import mixed
 
 
 class Members(NamedTuple):
@@ -20,7 +21,10 @@ class Members(NamedTuple):
 
 
 class Wiring:
-    """Each circuit as a small reader-by-writer matrix. `weights` make the edges soft."""
+    """Each circuit as a small reader-by-writer matrix.
+
+    `weights` make the edges soft. With `complement`, `circuits` list the edges that each lacks.
+    """
 
     def __init__(
         self,
@@ -28,8 +32,9 @@ class Wiring:
         circuits: Sequence[Edges],
         like: Tensor,
         weights: Sequence[Tensor] | None = None,
+        complement: bool = False,
     ) -> None:
-        self.size, self.heads = len(circuits), graph.heads
+        self.size, self.complement = len(circuits), complement
         split = replace(graph, split_qkv=True)
         all_readers, all_writers = [], []
         self.matrices: list[list[Tensor]] = []  # by circuit and site
@@ -58,7 +63,8 @@ class Wiring:
         self.writer_counts = [len(writers) for writers in all_writers]
         by_layer = torch.stack(embedding_edges)[:, :-1].unflatten(1, (graph.layers, -1))
         # [layers, C, 2, H]: the weight of the edges from the embedding to each head's q and k.
-        self.sides = by_layer[..., : 2 * graph.heads].unflatten(2, (2, -1)).transpose(0, 1)
+        sides = by_layer[..., : 2 * graph.heads].unflatten(2, (2, -1)).transpose(0, 1)
+        self.sides = 1 - sides if complement else sides
         self.first_site = next(
             (site for site, members in enumerate(self.readers) if any(members.counts)),
             len(self.readers),
@@ -78,10 +84,14 @@ class Gaps:
             if len(new):
                 self.rows[circuit] = _Append.apply(self.rows[circuit], new, self.buffers[circuit])  # type: ignore[no-untyped-call]
 
-    def carried(self, site: int) -> Tensor:
-        """What the edges carry to each reader of the site that has one: [readers, N, D]."""
+    def inputs(self, site: int, streams: Tensor, sign: int) -> Tensor:
+        """For each reader that has an edge, its circuit's stream and gaps: [readers, N, D]."""
         matrices = (by_site[site] for by_site in self.wiring.matrices)
-        parts = [m @ g[: m.shape[1]] for m, g in zip(matrices, self.rows, strict=True) if len(m)]
+        parts = [
+            mixed(stream.flatten(), sign * matrix, gaps[: matrix.shape[1]])
+            for stream, matrix, gaps in zip(streams, matrices, self.rows, strict=True)
+            if len(matrix)
+        ]
         return (torch.cat(parts) if len(parts) > 1 else parts[0]).view(-1, *self.shape)
 
 

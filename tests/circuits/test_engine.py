@@ -50,7 +50,7 @@ def their_gap(model, pair, prompt):
 
 def random_circuits(graph):
     order = np.random.default_rng(0).permutation(len(graph))
-    sizes = (1, 5, len(graph) // 3, len(graph) - 4)
+    sizes = (1, 5, len(graph) // 3, 2 * len(graph) // 3, len(graph) - 4)
     late = np.arange(len(graph) - 15, len(graph), 2)
     return [(p, edges) for p in PROTOCOLS for edges in (late, *(order[:k] for k in sizes))]
 
@@ -71,6 +71,11 @@ def test_no_edges_is_the_counterfactual_and_all_edges_the_original_run(model, pa
     circuits = [(p, edges) for p in PROTOCOLS for edges in (everything[:0], everything)]
     ends = [[their_gap(model, p, p[side]) for p in pairs] for side in (1, 0)]
     close(engine.evaluate(pairs, circuits)[..., 0], ends * 3)
+    # `evaluate` wires a large circuit by the edges that it lacks. Here every edge is wired.
+    (runs,) = engine.prepare(pairs)
+    wiring = Wiring(engine.graph, [everything], runs.tails.embeddings)
+    with torch.no_grad():
+        close(torch.cat([runs.measure(runs.patched(wiring, p)) for p in PROTOCOLS]), ends[1:] * 2)
 
 
 @pytest.mark.parametrize(
@@ -109,9 +114,9 @@ def test_results_do_not_depend_on_batching(model, pairs, ablation):
         close(together, apart)
 
 
-@pytest.mark.parametrize("ablation", ["per_example", "zero"])
+@pytest.mark.parametrize("ablation", ["per_example", "mean", "zero"])
 @torch.no_grad()
-def test_skipping_and_pruning_change_nothing(model, ablation):
+def test_skipping_pruning_and_complements_change_nothing(model, ablation):
     """The same circuits as masks over all edges, where nothing can be skipped."""
     engine = Engine(model, Analysis(ablation=ablation))
     edges, circuits = np.arange(len(engine.graph)), random_circuits(engine.graph)
