@@ -7,6 +7,7 @@ from importlib import import_module
 from importlib.metadata import version
 
 from cudr.errors import InputError
+from cudr.processes import end_with_starter
 
 # Each is a module of cudr.commands.
 COMMANDS = {
@@ -33,8 +34,11 @@ def main(args: list[str] | None = None) -> None:
     command = parser.parse_args(args[:1]).command
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a χ must not end a run on an old code page
+    end_with_starter()
     try:
         import_module(f"cudr.commands.{command}").main(args[1:])
     except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         raise SystemExit(2) from error
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None

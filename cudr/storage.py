@@ -23,14 +23,17 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path, for a file or a folder, that takes the place of `path` on success."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.partial")
+    earlier = path.with_name(f".{path.name}.earlier")
     remove(scratch)
+    remove(earlier)
     try:
         yield scratch
-        if scratch.is_dir():
-            remove(path)
+        if scratch.is_dir() and path.exists():  # a kill must not leave half of it in its place
+            path.replace(earlier)
         scratch.replace(path)
     finally:
         remove(scratch)
+    remove(earlier)
 
 
 def remove(path: Path) -> None:

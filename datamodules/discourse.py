@@ -154,7 +154,7 @@ class CudrDataModule(MinimalPairsDataModule):
             return PairBatch(pairs, both_directions=self.both_directions)
 
         steps: Any = range(2**31)
-        sampler = StepSampler(self.steps_per_epoch)
+        sampler = StepSampler(self.steps_per_epoch, self.trainer)
         return DataLoader(steps, batch_size=None, sampler=sampler, collate_fn=collate)
 
     @property

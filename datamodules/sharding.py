@@ -53,9 +53,13 @@ def whole_loader(batches: Sequence[Batch]) -> DataLoader[Batch]:
 class StepSampler(ExactSampler):
     """The numbers of an epoch's training steps, counted from the start of the run."""
 
-    def __init__(self, steps: int) -> None:
+    def __init__(self, steps: int, trainer: Trainer | None) -> None:
         super().__init__(steps, rank=0, world_size=1)
+        self.trainer = trainer
 
     def __iter__(self) -> Iterator[int]:
-        # Lazily, since a resumed run makes its iterator before it sets the epoch.
-        yield from range(self.epoch * len(self), (self.epoch + 1) * len(self))
+        # Lazily, since a resumed run makes its iterator before it knows where it stopped.
+        done = (
+            self.trainer.fit_loop.epoch_loop.batch_progress.total.completed if self.trainer else 0
+        )
+        yield from range(done, done + len(self))

@@ -6,7 +6,7 @@ from typing import Any
 
 from cudr.circuits.accuracy import MEASURES
 from cudr.circuits.estimates import Estimates, accuracy
-from cudr.circuits.exports import write_tables
+from cudr.circuits.exports import TABLES, write_tables
 from cudr.circuits.results import DESCRIPTION, TENSORS, Results
 from cudr.errors import InputError
 from cudr.report.accuracy import COLUMNS, accuracy_cells
@@ -17,7 +17,7 @@ from cudr.report.labels import framework_label
 from cudr.report.page import Section, Table, write_page
 from cudr.report.summary import summarise
 from cudr.report.tensorboard import log_plots
-from cudr.storage import read_document, write_document
+from cudr.storage import read_document, remove, write_document
 from cudr.study_state import read_state
 
 
@@ -34,6 +34,9 @@ def publish_analysis(
 ) -> dict[str, Any]:
     """Write all files of one analysis, and return its summary."""
     require_replaceable(folder)
+    # Or a run that is cut short would leave an earlier one's figures beside its own.
+    for name in ("report.html", "summary.json", *TABLES):
+        remove(folder / name)
     estimates.results.save(folder)
     write_tables(estimates, folder)
     summary, sections = summarise(estimates), circuit_sections(estimates)

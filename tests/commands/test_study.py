@@ -8,7 +8,8 @@ import pytest
 from cudr.configs.packaged import STUDIES, packaged
 
 from cudr.cli import main
-from cudr.study_plan import Overrides, read_study
+from cudr.study_inputs import inputs_fingerprint
+from cudr.study_plan import Overrides, Stage, read_study
 
 FEW = ("relations=[Reason]", "repeats=1", "controls=[]", "steps_per_epoch=1", "accuracy_pairs=4")
 SMALL = [f"{stage}.data.{option}" for stage in ("nsp", "finetune", "discover") for option in FEW]
@@ -122,3 +123,38 @@ def test_one_option_swaps_the_models():
 def test_help_and_reports_load_no_torch():
     code = "import sys, cudr.commands.study, cudr.report.publish; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("run", "options"),
+    [
+        ("validate --config pairs", {"data.path": "pairs.csv"}),
+        ("validate --config pairs --data.path pairs.csv", {}),
+        ("validate --config=pairs --data.path=pairs.csv", {}),
+        ("validate --config pairs --config mine.yaml", {}),
+        ("validate --config pairs", {"config": "mine.yaml"}),
+        ("validate --config pairs", {"analysis.circuits": "[pairs.csv]"}),
+        ("validate --config pairs", {"data.init_args": {"path": "pairs.csv"}}),
+        ("analyze pairs.csv", {}),
+    ],
+)
+def test_a_changed_file_counts_wherever_it_is_named(tmp_path, monkeypatch, run, options):
+    monkeypatch.chdir(tmp_path)
+    Path("mine.yaml").write_text("data: {init_args: {path: pairs.csv}}")
+    stage, digests = Stage("stage", run.split(), options, reported=True), []
+    for text in ("one", "two", "one"):
+        Path("pairs.csv").write_text(text)
+        digests.append(inputs_fingerprint(stage))
+    assert digests[0] == digests[2] != digests[1]
+
+
+def test_a_stage_ends_with_its_killed_study(tmp_path):
+    stage = "import sys, time, cudr.processes as p; p.end_with_starter(); print(flush=True); "
+    stage += "time.sleep(600)"
+    study = "import subprocess, sys, cudr.processes as p; p.end_with_starter(); "
+    study += f"subprocess.run([sys.executable, '-c', {stage!r}])"
+    with subprocess.Popen([sys.executable, "-c", study], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.kill()
+        # The pipe closes only when the stage, which shares it, has ended too.
+        assert process.communicate(timeout=60)[0] == b""

@@ -99,13 +99,16 @@ def test_analysis_epochs_inside_fit_on_one_process_and_on_two(command):
     assert {"curves/grid", "circuits/Contingency.Cause.Reason"} < {*tags["images"]}
 
 
-def test_a_resumed_fit_ends_like_an_undisturbed_one(command, tiny_folder):
+@pytest.mark.parametrize(("every", "step"), [(None, 3), (1, 2), (1, 3), (1, 4)])
+def test_a_resumed_fit_ends_like_an_undisturbed_one(command, tiny_folder, every, step):
+    """After an epoch of three steps or, as when SLURM requeues a job, within one."""
     line = (
         f"fit nsp {TRAINING} --trainer.max_epochs=2 --data.template={{first}}/{{second}}/{{arg1}}"
     )
-    keep_all = '{"class_path":"ModelCheckpoint","init_args":{"save_top_k":-1,"filename":"{epoch}"}}'
+    kept = {"save_top_k": -1, "filename": "{step}", "every_n_train_steps": every}
+    keep_all = json.dumps({"class_path": "ModelCheckpoint", "init_args": kept}).replace(" ", "")
     whole = command("whole", f"{line} --trainer.callbacks+={keep_all}")
-    (checkpoint,) = whole.rglob("epoch=0.ckpt")
+    (checkpoint,) = whole.rglob(f"step={step}.ckpt")
     resumed = command("resumed", f"{line} --ckpt_path={checkpoint}")
     folders = tiny_folder, whole / "model", resumed / "model"
     before, expected, found = (load_file(folder / "model.safetensors") for folder in folders)
