@@ -16,7 +16,7 @@ from cudr.errors import InputError
 from cudr.storage import write_text
 
 MAX_FILE_BYTES = 500_000_000
-MAX_ROWS = 5_000_000
+MAX_LINES = 10_000_000
 _DELIMITERS = ",;\t"
 _MAX_TITLE_ROWS = 20
 # Punctuation has a space or the line's end after it. Anything else is another cell, or a quotation.
@@ -92,7 +92,7 @@ def read_table(
     required: Sequence[str],
     optional: Sequence[str] = (),
     aliases: Mapping[str, str] | None = None,
-    max_rows: int = MAX_ROWS,
+    max_rows: int = MAX_LINES,
     final_commas: bool = False,
 ) -> Table:
     """Read a CSV file. The header is the first row that names every required column.
@@ -102,7 +102,7 @@ def read_table(
     commas are punctuation. Empty cells past the header are padding if every row has them, unless
     `final_commas` says that any row's text may end in a comma.
     """
-    source = io.StringIO(read_text(path)).readlines()
+    source = _lines(path)
     known = {name: name for name in (*required, *optional)} | dict(aliases or {})
     header = _find_header(path, source, required, known)
     width, delimiter = len(header.names), header.delimiter
@@ -148,6 +148,13 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, 
     writer.writerow(map(_escape, columns))
     writer.writerows([_escape(row.get(name)) for name in columns] for row in rows)
     write_text(path, buffer.getvalue())
+
+
+def _lines(path: Path) -> list[str]:
+    text = read_text(path)
+    if text.count("\n") > MAX_LINES:
+        raise InputError(f"{path} has more than the limit of {MAX_LINES:,} lines.")
+    return io.StringIO(text).readlines()  # unlike str.splitlines, only at line feeds
 
 
 def _find_header(

@@ -4,14 +4,15 @@
 2. Otherwise the first expression in the sentence that refers to one of them does.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from spacy.tokens import Token
 
 from cudr.causality import coreference_english as english
 from cudr.causality import coreference_german as german
-from cudr.causality.mentions import BOTH, ELIDED, OTHER, Mention
+from cudr.causality.mentions import BOTH, ELIDED, FEMALE, MALE, OTHER, Mention
 from cudr.causality.pipelines import parse_after
 
 _COORDINATORS = frozenset({"und", "sowie", "noch", "and", "nor", "&"})
@@ -19,25 +20,45 @@ _COORDINATORS = frozenset({"und", "sowie", "noch", "and", "nor", "&"})
 
 class _Grammar(NamedTuple):
     lead: str
+    nominatives: Mapping[str, str]  # pronouns that can be nothing but one person as the subject
     mention: Callable[[Token], Mention | None]
     subject: Callable[[Sequence[Token]], Token | None]
     can_bind: Callable[[Token, Mention], bool]
 
 
 _GRAMMARS = {
-    "de": _Grammar(german.LEAD, german.mention, german.subject, german.can_bind),
-    "en": _Grammar(english.LEAD, english.mention, english.subject, english.can_bind),
+    "de": _Grammar(german.LEAD, {"er": MALE}, german.mention, german.subject, german.can_bind),
+    "en": _Grammar(
+        english.LEAD,
+        {"he": MALE, "she": FEMALE},
+        english.mention,
+        english.subject,
+        english.can_bind,
+    ),
 }
 
 
 def find_referents(sentences: Sequence[str], language: str) -> Iterator[str]:
     """For each sentence, with stand-ins for names: FEMALE, MALE, BOTH, OTHER, ELIDED or ""."""
     grammar = _GRAMMARS[language]
-    for tokens in parse_after(grammar.lead, sentences, language):
-        if language == "en" and english.opens_with_verb(tokens):
-            yield ELIDED
+    evident = [_evident_subject(sentence, grammar) for sentence in sentences]
+    rest = (sentence for sentence, found in zip(sentences, evident, strict=True) if not found)
+    parsed = parse_after(grammar.lead, rest, language)
+    for found in evident:
+        if found:
+            yield found
         else:
-            yield _referent(tokens, grammar)
+            tokens = next(parsed)
+            elided = language == "en" and english.opens_with_verb(tokens)
+            yield ELIDED if elided else _referent(tokens, grammar)
+
+
+def _evident_subject(sentence: str, grammar: _Grammar) -> str | None:
+    """Most continuations open as "he was" does, and need no parse, which takes most of the time."""
+    opening = re.match(r"(\w+) ([^\W\d_]+)", sentence.lower())
+    if not opening or opening[2] in _COORDINATORS or opening[2] == "als":
+        return None
+    return grammar.nominatives.get(opening[1])
 
 
 def _referent(tokens: Sequence[Token], grammar: _Grammar) -> str:

@@ -74,6 +74,9 @@ def test_limits(read, monkeypatch):
     assert read(CLEAN, max_rows=2) == PROMPTS
     with pytest.raises(InputError, match="limit of 1 rows"):
         read(CLEAN, max_rows=1)
+    monkeypatch.setattr(tables, "MAX_LINES", 2)
+    with pytest.raises(InputError, match="limit of 2 lines"):
+        read(CLEAN)
     monkeypatch.setattr(tables, "MAX_FILE_BYTES", 10)
     with pytest.raises(InputError, match="larger than the limit"):
         read(CLEAN)
