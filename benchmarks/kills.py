@@ -1,12 +1,13 @@
-"""Kill a small study at random points, and check that it ends like an undisturbed one.
+"""Disturb each stage of a small study at random points; it must end like an undisturbed one.
 
-python benchmarks/kills.py
+python benchmarks/kills.py [--ddp] [--small-disk DIR]
 """
 
 import argparse
 import json
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -16,68 +17,153 @@ from contextlib import suppress
 from pathlib import Path
 
 from cudr.console import say
+from cudr.storage import content_fingerprint
 
 MODEL = Path(__file__).parents[1] / "tests/fixtures/stored/v1/study/finetune/model"
-SMALL = {"data.relations": ["Reason"], "data.controls": [], "model.name": "$model"}
+SMALL = {"data.relations": ["Reason"], "data.controls": [], "model.name": "$finetune/model"}
 STAGES = {
     "finetune": {
         "run": "fit --config nsp",
-        "options": SMALL | {"data.steps_per_epoch": 40, "data.accuracy_pairs": 8},
+        "options": SMALL | {"model.name": "$model", "data.accuracy_pairs": 8},
     },
-    "discover": {
-        "run": "validate --config discover",
-        "options": SMALL | {"model.name": "$finetune/model", "data.repeats": 20},
+    "discover": {"run": "validate --config discover", "options": SMALL | {"data.repeats": 20}},
+    "masks": {"run": "fit --config masks", "options": SMALL},
+    "generate": {
+        "run": "validate --config generate",
+        "options": {"model.name": "$model", "data.language": "en", "data.name_pairs": 1},
     },
 }
 PATIENCE = 120
+SMALL_DISK_BYTES = 10**9
 
 
-def start(study, out, config):
-    command = [sys.executable, "-m", "cudr", "study", study, "--out", out, "--config", config]
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    environment = os.environ | {"OMP_NUM_THREADS": "1"}
-    return subprocess.Popen(command, start_new_session=True, env=environment, **quiet)
+class Attempt:
+    def __init__(self, study, out, config):
+        self.out, self.log = out, study.with_suffix(".log")
+        command = [sys.executable, "-m", "cudr", "study", study, "--out", out, "--config", config]
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                command,
+                start_new_session=True,
+                env=os.environ | {"OMP_NUM_THREADS": "1"},
+                stdout=log,
+                stderr=log,
+            )
+
+    def wait_for(self, stage):
+        """Until the stage's first rank has taken its folder's lock."""
+        lock = str((self.out / stage / ".lock").resolve())
+        while self.process.poll() is None:
+            with suppress(OSError):
+                for number in children(self.process.pid):
+                    if lock in map(os.readlink, Path(f"/proc/{number}/fd").iterdir()):
+                        return
+            time.sleep(0.02)
+        raise SystemExit(f"The study ended before {stage}:\n{self.log.read_text()[-3000:]}")
+
+    def kill(self, victim, how):
+        with suppress(OSError, IndexError):  # it may just have ended
+            study, stage = self.process.pid, children(self.process.pid)[0]
+            victims = {"all": -study, "study": study, "stage": stage}
+            os.kill(victims.get(victim) or second_rank(stage), how)
+
+    def end(self):
+        """The exit status, once no process is left."""
+        status, deadline = self.process.wait(PATIENCE), time.monotonic() + 10
+        while running(self.process.pid):
+            if time.monotonic() > deadline:
+                raise SystemExit("A process outlived the study.")
+            time.sleep(0.1)
+        return status
 
 
-def second_rank(process):
-    """The study starts a stage, whose first rank starts the second."""
+def children(number):
+    return [*map(int, Path(f"/proc/{number}/task/{number}/children").read_text().split())]
 
-    def children(number):
-        return Path(f"/proc/{number}/task/{number}/children").read_text().split()
 
-    for number in children(children(process.pid)[0]):
-        if b"LOCAL_RANK=1" in Path(f"/proc/{number}/environ").read_bytes():
-            return int(number)
-    raise SystemExit("The stage has no second rank.")
+def second_rank(first):
+    ranks = [
+        n for n in children(first) if b"LOCAL_RANK=1" in Path(f"/proc/{n}/environ").read_bytes()
+    ]
+    return ranks[0]
+
+
+def running(session):
+    listed = subprocess.run(["ps", "-o", "stat=", "-s", str(session)], capture_output=True)
+    return any(not state.startswith(b"Z") for state in listed.stdout.split())
+
+
+def fill(ballast):
+    with suppress(OSError), ballast.open("wb", buffering=0) as file:
+        while file.write(bytes(2**20)):
+            pass
 
 
 def results(out):
-    """Digests of the files that do not name their own folder."""
     done = json.loads((out / "study.json").read_text())["done"]
-    return done["finetune"]["outputs"]["model"], done["discover"]["outputs"]["circuits.safetensors"]
+    digests = {stage: record["outputs"] for stage, record in done.items()}
+    return digests | {"summary": content_fingerprint(out / "summary.json")}
+
+
+def undisturbed(attempt):
+    """The seconds of each stage's work, after its start-up."""
+    seconds = {}
+    for stage in STAGES:
+        attempt.wait_for(stage)
+        start = time.monotonic()
+        while stage not in json.loads((attempt.out / "study.json").read_text())["done"]:
+            if attempt.process.poll():
+                raise SystemExit(attempt.log.read_text()[-3000:])
+            time.sleep(0.02)
+        seconds[stage] = time.monotonic() - start
+    if attempt.end():
+        raise SystemExit(attempt.log.read_text()[-3000:])
+    return seconds
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--ddp", action="store_true", help="kill only the second of two ranks")
+    parser.add_argument("--ddp", action="store_true", help="on two ranks")
+    parser.add_argument("--small-disk", type=Path, help="fill this file system, and kill nothing")
+    parser.add_argument("--times", type=int, default=3, help="for each stage")
+    parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    config = "ddp-cpu" if options.ddp else "cpu"
-    with tempfile.TemporaryDirectory() as scratch:
-        study, calm, killed = (Path(scratch, name) for name in ("study.yaml", "calm", "killed"))
+    if options.small_disk and shutil.disk_usage(options.small_disk).total > SMALL_DISK_BYTES:
+        raise SystemExit("--small-disk takes a file system of up to 1 GB, such as a tmpfs.")
+    chance, config = random.Random(options.seed), "ddp-cpu" if options.ddp else "cpu"
+    victims = ["all", "study", "stage", *["second rank"] * 2 * options.ddp]
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        tempfile.TemporaryDirectory(dir=options.small_disk) as disk,
+    ):
+        study, out, ballast = Path(scratch, "study.yaml"), Path(disk, "out"), Path(disk, "ballast")
         study.write_text(json.dumps({"title": "Kills", "models": [str(MODEL)], "stages": STAGES}))
-        if start(study, calm, config).wait():
-            raise SystemExit("The undisturbed run failed.")
+        seconds = undisturbed(Attempt(study, out, config))
+        expected = results(out)
+        shutil.rmtree(out)
         for stage in STAGES:
-            process = start(study, killed, config)
-            while not (killed / stage / ".lock").exists() and process.poll() is None:
-                time.sleep(0.05)
-            time.sleep(delay := random.uniform(0, 0.5))
-            with suppress(ProcessLookupError):
-                os.kill(second_rank(process) if options.ddp else -process.pid, signal.SIGKILL)
-            if not (status := process.wait(PATIENCE)):
-                raise SystemExit(f"The study went on after {stage} was killed.")
-            say(f"Killed {stage} after {delay:.1f} s: exit status {status}.")
-        if start(study, killed, config).wait() or results(killed) != results(calm):
+            for _ in range(options.times):
+                attempt = Attempt(study, out, config)
+                attempt.wait_for(stage)
+                time.sleep(delay := chance.uniform(0, seconds[stage]))
+                if options.small_disk:
+                    fill(ballast)
+                    what = "filled the disk"
+                else:
+                    victim, how = chance.choice(victims), chance.choice(["SIGKILL", "SIGTERM"])
+                    attempt.kill(victim, signal.Signals[how])
+                    what = f"{how} to {victim}"
+                status = attempt.end()
+                ballast.unlink(missing_ok=True)
+                last = attempt.log.read_text().strip().splitlines()[-2:]
+                say(f"{stage}, {delay:.1f} of {seconds[stage]:.1f} s, {what}: status {status}")
+                if options.small_disk:
+                    say("\n".join(f"    {line}" for line in last))
+                if stage in (done := json.loads((out / "study.json").read_text())["done"]):
+                    if any(done[name]["outputs"] != expected[name] for name in done):
+                        raise SystemExit("A disturbed stage was taken for a finished one.")
+                    break
+        if Attempt(study, out, config).end() or results(out) != expected:
             raise SystemExit("The results differ from the undisturbed run's.")
     say("The results equal the undisturbed run's.")
 

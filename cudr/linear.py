@@ -76,7 +76,7 @@ def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None, gelu: bool =
 
 def onednn_product(x: Tensor, weight: Tensor, bias: Tensor | None, gelu: bool = False) -> Tensor:
     """Without autograd. The weight may be in oneDNN's own layout."""
-    then = ("gelu", [], "tanh") if gelu else ("none", [], "")
+    then: tuple[str, list[float], str] = ("gelu", [], "tanh") if gelu else ("none", [], "")
     output: Tensor = torch.ops.mkldnn._linear_pointwise(x, weight, bias, *then)
     return output
 

@@ -15,13 +15,17 @@ from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.loggers import TensorBoardLogger
 
 from cudr.callbacks.attribution_patching import AttributionPatching
+from cudr.callbacks.checkpoint_guard import CheckpointGuard
 from cudr.callbacks.folder_lock import FolderLock
 from cudr.callbacks.model_export import ModelExport
+from cudr.callbacks.stop_signals import StopSignals
 from cudr.circuits.options import Analysis
 from cudr.configs.packaged import find_config
 from cudr.datamodules.base import MinimalPairsDataModule
+from cudr.datamodules.causality import CausalityDataModule
 from cudr.errors import InputError
 from cudr.lightning_modules.discourse import DiscourseModule
+from cudr.storage import content_fingerprint
 
 # Advice from Lightning that does not apply here.
 _NOISE = (
@@ -32,6 +36,8 @@ _NOISE = (
     ".*it is recommended to use `Trainer\\(devices=1",
     ".*LeafSpec",
     "(?s).*(JsonargparseDeprecationWarning|will be removed in v5)",
+    "You're resuming from a checkpoint that ended before",
+    "The `srun` command is available",
     "You have overridden `transfer_batch_to_device`",
 )
 
@@ -75,7 +81,8 @@ class CudrCLI(LightningCLI):
         ):
             raise InputError("These data are for generation: run `lightning validate` alone.")
 
-        callbacks: list[Callback] = [FolderLock(self.held), *(options.callbacks or [])]
+        callbacks: list[Callback] = [FolderLock(self.held), StopSignals(), CheckpointGuard()]
+        callbacks += options.callbacks or []
         if analysis:
             callbacks.append(AttributionPatching(analysis))
         if self.fine_tunes:
@@ -101,7 +108,10 @@ class CudrCLI(LightningCLI):
 
     def after_instantiate_classes(self) -> None:
         """Bad input is met once, before other processes are started."""
-        if isinstance(self.datamodule, MinimalPairsDataModule):
+        checkpoint = self._get(self.config, "ckpt_path")
+        if checkpoint and self.subcommand == "validate":  # its weights replace the model's
+            self.model.revision = content_fingerprint(Path(checkpoint))
+        if isinstance(self.datamodule, MinimalPairsDataModule | CausalityDataModule):
             self.datamodule.prepare_for(self.model, str(self.subcommand))
 
     def _parse_ckpt_path(self) -> None:

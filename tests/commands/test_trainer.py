@@ -5,8 +5,10 @@ import io
 import json
 import os
 import resource
+import signal
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -200,3 +202,28 @@ def test_a_write_that_fails_leaves_no_half_result(command, tmp_path, line, resul
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert not [path for path in (tmp_path / "out").iterdir() if result in path.name]
     assert (command("out", f"{line} --data.relations=[Reason]") / result).exists()
+
+
+def test_a_checkpoint_serves_only_its_own_run(command, capsys):
+    line = f"fit nsp {TRAINING} --data.relations=[Reason]"
+    first = command("first", line)
+    resume = f"--ckpt_path={first / 'checkpoints/last.ckpt'}"
+    for option in ("model.learning_rate=0.5", "data.seed=1", "data.batch_size=2"):
+        with pytest.raises(SystemExit, match="2"):
+            command("second", f"{line} {resume} --{option}")
+        assert f"another {option.split('.')[1].split('=')[0]}." in capsys.readouterr().err
+    loaded = command("loaded", f"validate discover {SMALL} {resume}")
+    exported = command("exported", f"validate discover {SMALL} --model.name={first / 'model'}")
+    assert_same_results(loaded, exported)
+    revision = json.loads((first / "run.json").read_text())["revision"]
+    assert Results.load(loaded).description["revision"] != revision
+
+
+def test_a_terminated_fit_does_not_pass_for_a_finished_one(tiny_folder, tmp_path):
+    args = ["fit", "--config=nsp", "--config=cpu", f"--model.name={tiny_folder}", *TRAINING.split()]
+    args += ["--trainer.max_epochs=100000", "--data.relations=[Reason]", f"--out={tmp_path}"]
+    with subprocess.Popen([sys.executable, "-m", "cudr", *args]) as process:
+        while process.poll() is None and not (tmp_path / "checkpoints").exists():
+            time.sleep(0.1)
+        process.terminate()
+        assert process.wait(60) == -signal.SIGTERM
