@@ -22,7 +22,7 @@ from cudr.models import load_model, load_tokenizer
 
 MODELS = ["openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"]
 # The number of prompts, and batch sizes around the peer's best: long prompts favour small ones.
-WORKLOADS = {"foundation": (32, [8, 16, 32]), "instruction": (16, [2, 4, 8])}
+WORKLOADS = {"foundation": (64, [16, 32, 64]), "instruction": (16, [4, 8, 16])}
 PEER_VERSION = "4.55.4"
 
 

@@ -99,10 +99,14 @@ def fill(ballast):
             pass
 
 
-def results(out):
+def outputs(out):
+    """The digests of each finished stage's files."""
     done = json.loads((out / "study.json").read_text())["done"]
-    digests = {stage: record["outputs"] for stage, record in done.items()}
-    return digests | {"summary": content_fingerprint(out / "summary.json")}
+    return {stage: record["outputs"] for stage, record in done.items()}
+
+
+def results(out):
+    return outputs(out) | {"summary": content_fingerprint(out / "summary.json")}
 
 
 def undisturbed(attempt):
@@ -111,7 +115,7 @@ def undisturbed(attempt):
     for stage in STAGES:
         attempt.wait_for(stage)
         start = time.monotonic()
-        while stage not in json.loads((attempt.out / "study.json").read_text())["done"]:
+        while stage not in outputs(attempt.out):
             if attempt.process.poll():
                 raise SystemExit(attempt.log.read_text()[-3000:])
             time.sleep(0.02)
@@ -141,8 +145,11 @@ def main():
         seconds = undisturbed(Attempt(study, out, config))
         expected = results(out)
         shutil.rmtree(out)
+        finished = {}
         for stage in STAGES:
             for _ in range(options.times):
+                if stage in finished:  # the last disturbance came too late
+                    shutil.rmtree(out / stage)
                 attempt = Attempt(study, out, config)
                 attempt.wait_for(stage)
                 time.sleep(delay := chance.uniform(0, seconds[stage]))
@@ -159,10 +166,9 @@ def main():
                 say(f"{stage}, {delay:.1f} of {seconds[stage]:.1f} s, {what}: status {status}")
                 if options.small_disk:
                     say("\n".join(f"    {line}" for line in last))
-                if stage in (done := json.loads((out / "study.json").read_text())["done"]):
-                    if any(done[name]["outputs"] != expected[name] for name in done):
-                        raise SystemExit("A disturbed stage was taken for a finished one.")
-                    break
+                finished = outputs(out)
+                if any(found != expected[name] for name, found in finished.items()):
+                    raise SystemExit("A disturbed stage was taken for a finished one.")
         if Attempt(study, out, config).end() or results(out) != expected:
             raise SystemExit("The results differ from the undisturbed run's.")
     say("The results equal the undisturbed run's.")

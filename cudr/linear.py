@@ -40,7 +40,7 @@ def activated(x: Tensor, weight: Tensor, bias: Tensor | None, activation: Functi
 
 def mixed(start: Tensor, shares: Tensor, rows: Tensor) -> Tensor:
     """`start + shares @ rows`, for a few long rows."""
-    if len(shares) < _FEW_ROWS or torch.is_grad_enabled():
+    if len(shares) < _FEW_ROWS:
         return torch.addmm(start, shares, rows)
     return linear(shares, rows.T, start)
 

@@ -16,9 +16,10 @@ from typing import NamedTuple
 
 from torch import Tensor
 
+from cudr.circuits.gaps import Gaps
 from cudr.circuits.tails import Tails
 from cudr.circuits.transformer import Block, wide
-from cudr.circuits.wiring import Gaps, Wiring
+from cudr.circuits.wiring import Wiring
 
 
 @dataclass

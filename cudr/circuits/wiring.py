@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from cudr.circuits.graph import Edges, Graph
-from cudr.linear import mixed
 
 
 class Members(NamedTuple):
@@ -69,46 +68,6 @@ class Wiring:
             (site for site, members in enumerate(self.readers) if any(members.counts)),
             len(self.readers),
         )
-
-
-class Gaps:
-    """For each writer with an edge, its live output less the donor's, as the run goes on."""
-
-    def __init__(self, wiring: Wiring, like: Tensor) -> None:
-        self.wiring, self.shape = wiring, like.shape[-2:]
-        self.buffers = [like.new_empty(count, self.shape.numel()) for count in wiring.writer_counts]
-        self.rows = [buffer[:0] for buffer in self.buffers]
-
-    def add(self, writers: Members, gaps: Tensor) -> None:
-        for circuit, new in enumerate(gaps.flatten(1).split(writers.counts)):
-            if len(new):
-                self.rows[circuit] = _Append.apply(self.rows[circuit], new, self.buffers[circuit])  # type: ignore[no-untyped-call]
-
-    def inputs(self, site: int, streams: Tensor, sign: int) -> Tensor:
-        """For each reader that has an edge, its circuit's stream and gaps: [readers, N, D]."""
-        matrices = (by_site[site] for by_site in self.wiring.matrices)
-        parts = [
-            mixed(stream.flatten(), sign * matrix, gaps[: matrix.shape[1]])
-            for stream, matrix, gaps in zip(streams, matrices, self.rows, strict=True)
-            if len(matrix)
-        ]
-        return (torch.cat(parts) if len(parts) > 1 else parts[0]).view(-1, *self.shape)
-
-
-class _Append(torch.autograd.Function):
-    """`torch.cat` for rows that are already at the start of `buffer`, without copying them."""
-
-    @staticmethod
-    def forward(ctx: Any, rows: Tensor, new: Tensor, buffer: Tensor) -> Tensor:
-        ctx.count = len(rows)
-        # Autograd would take a write behind the rows that it has saved for a change to them.
-        joined = buffer.data[: len(rows) + len(new)]
-        joined[len(rows) :] = new
-        return joined
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
-        return gradient[: ctx.count], gradient[ctx.count :], None
 
 
 def _split_readers(graph: Graph, split: Graph, readers: Edges) -> tuple[Edges, Edges]:
