@@ -1,8 +1,9 @@
-"""Faster CPU kernels, chiefly `cudr.linear`, for a model whose code stays as it is."""
+"""Faster CPU kernels, chiefly `cudr.linear`, lent to a Hugging Face model during a call."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from typing import Any
 
 import torch
@@ -10,15 +11,29 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from cudr.linear import linear, onednn_product, suits_onednn
+from cudr.linear import linear, onednn_product, suits_onednn, tanh_gelu
 
 _PACKING_BYTES = 2 * 10**9
 _USUAL_ROWS = 256
 _packed: ContextVar["PackedWeights | None"] = ContextVar("packed", default=None)
 
 
-def fast_kernels(device: torch.device) -> AbstractContextManager[Any]:
-    return _Rerouted() if device.type == "cpu" else nullcontext()
+@contextmanager
+def fast_kernels(model: Any) -> Iterator[None]:
+    if model.device.type != "cpu":
+        yield
+        return
+    is_gpt2 = model.config.model_type == "gpt2" and model.config.activation_function == "gelu_new"
+    layers = model.transformer.h if is_gpt2 else []
+    mlps = [layer.mlp for layer in layers if "forward" not in vars(layer.mlp)]
+    try:
+        for mlp in mlps:
+            mlp.forward = partial(_gpt2_mlp, mlp)
+        with _Rerouted():
+            yield
+    finally:
+        for mlp in mlps:
+            del mlp.forward
 
 
 class PackedWeights:
@@ -70,8 +85,20 @@ class _Rerouted(TorchFunctionMode):
         return func(*args, **(kwargs or {}))
 
 
-def _linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, transposed: bool = False) -> Any:
+def _gpt2_mlp(mlp: Any, x: Tensor) -> Any:
+    """transformers spells its activation out in seven passes over the widest tensor."""
+    return mlp.c_proj(_linear(x, mlp.c_fc.weight, mlp.c_fc.bias, transposed=True, gelu=True))
+
+
+def _linear(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    transposed: bool = False,
+    gelu: bool = False,
+) -> Any:
     packed = _packed.get()
     if packed and suits_onednn(x, weight) and (copy := packed.get(weight, transposed)) is not None:
-        return onednn_product(x, copy, bias)
-    return linear(x, weight.T if transposed else weight, bias)
+        return onednn_product(x, copy, bias, gelu)
+    output = linear(x, weight.T if transposed else weight, bias)
+    return tanh_gelu(output) if gelu else output

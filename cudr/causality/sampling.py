@@ -42,7 +42,7 @@ def greedy_or_sampled(
         for members in of_equal_length(prompts):
             ids = torch.tensor([prompts[index] for index in members], device=model.device)
             processors = _processors(decoding, [rows[index] for index in members], model.device)
-            with fast_kernels(model.device):
+            with fast_kernels(model):
                 output = generator.generate(
                     ids, attention_mask=torch.ones_like(ids), logits_processor=processors
                 )

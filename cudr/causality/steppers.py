@@ -69,7 +69,7 @@ class OwnCache:
         return torch.tensor(values).to(self.model.device, non_blocking=True)
 
     def _forward(self, input_ids: Tensor) -> Tensor:
-        with fast_kernels(self.model.device):
+        with fast_kernels(self.model):
             output = self.model(input_ids=input_ids, use_cache=True, **self.cache, **self.options)
         # A model takes its cache back under the name by which it returns it.
         self.cache = {name: value for name, value in output.items() if isinstance(value, Cache)}

@@ -107,7 +107,7 @@ class TokenTree:
         self.mask = mask.repeat_interleave(groups, dim=1)[:, None]  # [P or 1, 1, Q * G, S]
         usual, config._attn_implementation = config._attn_implementation, _ATTENTION
         try:
-            with fast_kernels(model.device):
+            with fast_kernels(model):
                 logits: Tensor = model(
                     input_ids=send(tokens)[None],
                     position_ids=send(positions)[None],

@@ -1,6 +1,7 @@
 """`cudr study`."""
 
 import argparse
+import os
 from pathlib import Path
 
 from cudr.configs.packaged import STUDIES, find_config, packaged
@@ -26,6 +27,8 @@ def main(args: list[str]) -> None:
         add(*flags, metavar=metavar, help=text, **many)  # type: ignore[arg-type]
     options = parser.parse_args(args)
 
+    # A study starts its own ranks. In a SLURM job, Lightning would wait for srun to start them.
+    os.environ.pop("SLURM_NTASKS", None)
     path = find_config(options.name, STUDIES)
     out = options.out or Path("runs", path.stem)
     corpora = [Path(folder) for folder in options.corpora]

@@ -158,3 +158,10 @@ def test_a_stage_ends_with_its_killed_study(tmp_path):
         process.kill()
         # The pipe closes only when the stage, which shares it, has ended too.
         assert process.communicate(timeout=60)[0] == b""
+
+
+def test_a_study_in_a_slurm_job_does_not_wait_for_srun(ran, tiny_folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("SLURM_NTASKS", "2")
+    args = ["--model", str(tiny_folder), "--out", str(tmp_path), "--skip", "finetune", "discover"]
+    main(["study", "quickstart", *args, "--set", *SMALL])
+    assert (tmp_path / "nsp/model").exists()
