@@ -1,10 +1,12 @@
 """The `cudr` and `lightning` commands."""
 
 import argparse
+import gc
 import io
 import sys
 from importlib import import_module
 from importlib.metadata import version
+from types import ModuleType
 
 from cudr.errors import InputError
 from cudr.processes import end_with_starter
@@ -36,9 +38,19 @@ def main(args: list[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="replace")  # a χ must not end a run on an old code page
     end_with_starter()
     try:
-        import_module(f"cudr.commands.{command}").main(args[1:])
+        _load(f"cudr.commands.{command}").main(args[1:])
     except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         raise SystemExit(2) from error
     except KeyboardInterrupt:
         raise SystemExit(130) from None
+
+
+def _load(name: str) -> ModuleType:
+    """Lightning brings 4,000 modules, which the collector would scan again and again, in vain."""
+    if name not in sys.modules:
+        gc.disable()
+        import_module(name)
+        gc.freeze()
+        gc.enable()
+    return sys.modules[name]
