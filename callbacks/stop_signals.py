@@ -15,7 +15,7 @@ class StopSignals(Callback):
     loads unasked. Results are written whole or not at all, so there is nothing to tidy.
     """
 
-    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         for number in _SIGNALS:
             signal.signal(number, signal.SIG_DFL)
         if trainer.received_sigterm:

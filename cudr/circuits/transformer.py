@@ -31,7 +31,8 @@ class Affine(NamedTuple):
         return activated(x, *self, activation) if activation else linear(x, *self)
 
 
-class Norm(NamedTuple):
+@dataclass(frozen=True)
+class Norm:
     """LayerNorm, or RMSNorm where there is no bias."""
 
     weight: Tensor
