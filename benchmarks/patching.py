@@ -29,7 +29,7 @@ from cudr.tokenizing import PairTokenizer
 PAIRS = 32
 CURVE_SIZES = [10, 20, 50, 100, 200, 500, 1000, 2000, 5000]  # and all edges
 STUDY_SIZES = [10, 30, 65, 200, 500, 1000]
-PEER_MODES = {"defaults": [1, 2, 8], "hand-tuned": []}
+PEER_MODES = ["defaults", "hand-tuned"]
 
 
 def better_of_two(work):
@@ -65,7 +65,9 @@ def run_peer(python, model, tasks):
         script = Path(__file__).with_name("auto_circuit_peer.py")
         done = subprocess.run([python, script, job, reply], capture_output=True, text=True)
         if done.returncode:
-            raise SystemExit(done.stderr[-3000:])
+            raise SystemExit(
+                f"{done.stderr[-3000:]}\nThe peer ended with status {done.returncode}."
+            )
         return json.loads(reply.read_text())
 
 
@@ -93,7 +95,8 @@ def main():
     parser.add_argument("--peer-python", required=True)
     parser.add_argument("--model", default="openai-community/gpt2")
     parser.add_argument("--pairs", type=Path, help="a file of pairs, in place of CuDR")
-    parser.add_argument("--modes", nargs="+", choices=PEER_MODES, default=list(PEER_MODES))
+    parser.add_argument("--modes", nargs="+", choices=PEER_MODES, default=PEER_MODES)
+    parser.add_argument("--batch-sizes", type=int, nargs="+", default=[1, 2, 8], help="of defaults")
     parser.add_argument("--study", action="store_true", help="also all curves of one relation")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
@@ -117,7 +120,7 @@ def main():
     tasks = [
         {
             "pairs": pairs,
-            "batch_sizes": PEER_MODES[mode],
+            "batch_sizes": options.batch_sizes if mode == "defaults" else [],
             "curves": [(p, graph.edge_names(edges), sizes) for p, edges, sizes in jobs[job]],
         }
         for job, mode in wanted
