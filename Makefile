@@ -42,7 +42,7 @@ lint: install
 benchmark: export MALLOC_MMAP_MAX_ = 0
 benchmark: export MALLOC_TRIM_THRESHOLD_ = 8000000000
 benchmark: install .venv-peers/.installed
-	$(BIN)/python benchmarks/patching.py --peer-python .venv-peers/bin/python
+	$(BIN)/python benchmarks/patching.py --peer-python .venv-peers/bin/python --study
 	$(BIN)/python benchmarks/beam_search.py --peer-python .venv-peers/bin/python
 	$(BIN)/python benchmarks/fine_tuning.py
 

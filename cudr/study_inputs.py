@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from cudr.causality.pipelines import PIPELINES
+from cudr.causality.pipelines import PIPELINES, pipeline_version
 from cudr.configs.packaged import find_config
 from cudr.discourse.corpus import BUNDLED_CORPUS
 from cudr.discourse.sources import corpus_files
@@ -64,7 +64,7 @@ def _content(name: str, value: Any) -> Any:
     if name == "model.name":
         return model_revision(value)
     if name == "language" and value in PIPELINES:
-        return value, version(PIPELINES[value])
+        return value, pipeline_version(value)
     # Unlike Path.exists, this takes any text, such as a system prompt.
     if os.path.exists(value):  # noqa: PTH110
         path = Path(value)

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib import import_module
+from importlib.metadata import version
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -32,6 +33,11 @@ def require_pipeline(language: str) -> None:
             f"Where GitHub is out of reach, run in the checkout: "
             f"scripts/install-pipelines.sh {python}"
         )
+
+
+def pipeline_version(language: str) -> str:
+    require_pipeline(language)
+    return version(PIPELINES[language])
 
 
 def import_spacy_alone() -> None:
