@@ -21,6 +21,7 @@ from cudr.callbacks.model_export import ModelExport
 from cudr.callbacks.stop_signals import StopSignals
 from cudr.circuits.options import Analysis
 from cudr.configs.packaged import find_config
+from cudr.datamodules import bridge, discourse, pairs  # noqa: F401  # --data finds them by name
 from cudr.datamodules.base import MinimalPairsDataModule
 from cudr.datamodules.causality import CausalityDataModule
 from cudr.errors import InputError
@@ -145,7 +146,12 @@ def run(args: list[str], check_only: bool = False) -> None:
     with warnings.catch_warnings(), ExitStack() as held:
         for message in _NOISE:
             warnings.filterwarnings("ignore", message)
-        CudrCLI(with_config_paths(args), held, check_only)
+        cli = CudrCLI(with_config_paths(args), held, check_only)
+        # A rank that exits straight after an exchange can abort in gloo's thread, and its launcher
+        # then kills the first rank, which is still writing.
+        if torch.distributed.is_available() and torch.distributed.is_initialized():
+            cli.trainer.strategy.barrier()
+            torch.distributed.destroy_process_group()
 
 
 def with_config_paths(args: list[str]) -> list[str]:

@@ -227,3 +227,9 @@ def test_a_terminated_fit_does_not_pass_for_a_finished_one(tiny_folder, tmp_path
             time.sleep(0.1)
         process.terminate()
         assert process.wait(60) == -signal.SIGTERM
+
+
+def test_the_data_options_are_listed_by_the_modules_name():
+    """In a process of its own, where no config has imported the module yet."""
+    args = [sys.executable, "-m", "cudr", "fit", "--data.help", "CudrDataModule"]
+    assert b"discovery_pairs" in subprocess.run(args, capture_output=True, check=True).stdout
