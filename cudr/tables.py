@@ -51,11 +51,15 @@ class _Header(NamedTuple):
     names: list[str]
 
 
+def require_size_in_limit(path: Path) -> None:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 10**6} MB.")
+
+
 def read_text(path: Path) -> str:
     """The text of a UTF-8 file, with plain line ends and composed accents."""
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 10**6} MB.")
+        require_size_in_limit(path)
         return unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8 (CSV UTF-8).") from error

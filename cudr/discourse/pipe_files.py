@@ -8,7 +8,7 @@ from pathlib import Path
 from cudr.discourse.annotation import Annotation
 from cudr.discourse.frameworks import canonical_label, is_gum, is_wall_street_journal
 from cudr.errors import InputError
-from cudr.tables import MAX_FILE_BYTES, read_text
+from cudr.tables import read_text, require_size_in_limit
 
 _FIELDS = 34
 _TYPE, _SENSES, _ARG1, _ARG2 = 0, (8, 9, 11, 12), 14, 20
@@ -71,8 +71,7 @@ def read_pipes(path: Path) -> Iterator[Annotation]:
 
 def _raw_text(path: Path, document: str) -> str:
     """As it is, since composing accents would shift the spans. The Journal's count bytes."""
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 10**6} MB.")
+    require_size_in_limit(path)
     try:
         return path.read_text("latin-1" if is_wall_street_journal(document) else "utf-8-sig")
     except UnicodeDecodeError as error:
