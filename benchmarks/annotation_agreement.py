@@ -12,9 +12,9 @@ from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from statistics import correlation, mean
 
-from cudr.causality.annotation import REQUIRED_COLUMNS, annotate
+from cudr.causality.annotation.labeller import REQUIRED_COLUMNS, annotate
 from cudr.console import print_table
-from cudr.tables import read_table
+from cudr.files.tables import read_table
 
 Rows = Sequence[Mapping[str, str]]
 # Its gold labels are inverted, and the paper drops it.

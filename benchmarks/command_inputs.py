@@ -3,9 +3,9 @@
 import random
 from itertools import cycle, islice
 
-from cudr.causality import stimuli
-from cudr.discourse.corpus import BUNDLED_CORPUS, read_corpus
-from cudr.tables import write_table
+from cudr.causality.design import stimuli
+from cudr.discourse.task.corpus import BUNDLED_CORPUS, read_corpus
+from cudr.files.tables import write_table
 
 
 def clauses():

@@ -9,13 +9,13 @@ from itertools import islice
 
 import torch
 import torch.nn.functional as F
-from cudr.datamodules.discourse import CudrDataModule
 
-from cudr.circuits.families import describe
 from cudr.circuits.objective import task_loss
 from cudr.console import print_table
+from cudr.datamodules.discourse import CudrDataModule
 from cudr.models import load_model, load_tokenizer
-from cudr.tokenizing import PairTokenizer
+from cudr.nn.families import describe
+from cudr.pairs.tokenizing import PairTokenizer
 
 
 def plain_loss(model, batch):

@@ -12,11 +12,11 @@ from transformers import AutoModelForCausalLM, GPT2Config, LlamaConfig
 
 from cudr.causality.beam_search import diverse_beam_search
 from cudr.causality.decoding import Decoding
-from cudr.circuits.engine import Engine
+from cudr.circuits.engine.engine import Engine
 from cudr.circuits.options import PROTOCOLS
-from cudr.circuits.selection import ranking
+from cudr.circuits.statistics.selection import ranking
 from cudr.console import print_table
-from cudr.pairs import TokenPair
+from cudr.pairs.types import TokenPair
 
 LLAMA = {"intermediate_size": 14336, "num_key_value_heads": 8, "vocab_size": 128256}
 MODELS = {

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from cudr.circuits.results import Results
-from cudr.circuits.selection import ranking
+from cudr.circuits.statistics.selection import ranking
 from cudr.console import say
 
 BEST = 40

@@ -17,7 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from cudr.console import say
-from cudr.storage import content_fingerprint
+from cudr.files.storage import content_fingerprint
 
 MODEL = Path(__file__).parents[1] / "tests/fixtures/stored/v1/study/finetune/model"
 SMALL = {"data.relations": ["Reason"], "data.controls": [], "model.name": "$finetune/model"}

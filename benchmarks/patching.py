@@ -14,17 +14,17 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from cudr.circuits.engine import Engine
+from cudr.circuits.engine.engine import Engine
 from cudr.circuits.options import PROTOCOLS
-from cudr.circuits.packed import prefix_cache
-from cudr.circuits.selection import ranking
+from cudr.circuits.statistics.selection import ranking
 from cudr.console import print_table, say
-from cudr.discourse.corpus import BUNDLED_CORPUS, instances, read_corpus
-from cudr.discourse.prompts import Choice, CudrEncoder, PromptFormat
-from cudr.discourse.splits import draw
+from cudr.discourse.task.corpus import BUNDLED_CORPUS, instances, read_corpus
+from cudr.discourse.task.prompts import Choice, CudrEncoder, PromptFormat
+from cudr.discourse.task.splits import draw
 from cudr.models import load_model, load_tokenizer
-from cudr.pair_files import read_pairs
-from cudr.tokenizing import PairTokenizer
+from cudr.nn.packed import prefix_cache
+from cudr.pairs.files import read_pairs
+from cudr.pairs.tokenizing import PairTokenizer
 
 PAIRS = 32
 CURVE_SIZES = [10, 20, 50, 100, 200, 500, 1000, 2000, 5000]  # and all edges

@@ -9,19 +9,19 @@ from lightning import Callback, Trainer
 from lightning.pytorch.loggers import TensorBoardLogger
 from torch import Tensor
 
-from cudr.circuits.analysis import Ranks, discover, evaluate, with_scores
-from cudr.circuits.engine import Engine, graph_of
-from cudr.circuits.estimates import Estimates
-from cudr.circuits.masks import MaskLearner
+from cudr.circuits.engine.engine import Engine, graph_of
+from cudr.circuits.methods.masks import MaskLearner
 from cudr.circuits.options import Analysis
+from cudr.circuits.pipeline import Ranks, discover, evaluate, with_scores
 from cudr.circuits.plan import Imports, read_imports
 from cudr.circuits.results import TENSORS, Results, TaskResult
+from cudr.circuits.statistics.estimates import Estimates
 from cudr.console import say
 from cudr.errors import InputError
-from cudr.pairs import Sample, Task
+from cudr.files.storage import remove
+from cudr.pairs.types import Sample, Task
+from cudr.report.circuits.summary import print_closing, scalars
 from cudr.report.publish import publish_analysis, require_replaceable
-from cudr.report.summary import print_closing, scalars
-from cudr.storage import remove
 
 
 class AttributionPatching(Callback):

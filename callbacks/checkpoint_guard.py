@@ -5,7 +5,7 @@ from typing import Any
 from lightning import Callback
 
 from cudr.errors import InputError
-from cudr.storage import fingerprint
+from cudr.files.storage import fingerprint
 
 _KEY = "cudr_run"
 _OPTIMIZER = ("learning_rate", "warmup", "weight_decay", "freeze_embeddings")

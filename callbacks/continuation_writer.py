@@ -5,11 +5,11 @@ from typing import Any
 
 from lightning import Callback, LightningModule, Trainer
 
-from cudr.causality.prompt_files import OUTPUT_COLUMNS
+from cudr.causality.design.prompt_files import OUTPUT_COLUMNS
 from cudr.console import print_table, say
 from cudr.errors import InputError
-from cudr.storage import remove, replacing, write_document
-from cudr.tables import write_table
+from cudr.files.storage import remove, replacing, write_document
+from cudr.files.tables import write_table
 
 _SAMPLES = 6
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lightning import Callback, LightningModule, Trainer
 
-from cudr.storage import exclusive
+from cudr.files.storage import exclusive
 
 
 class FolderLock(Callback):

@@ -7,8 +7,8 @@ from lightning import Callback
 from safetensors import SafetensorError
 
 from cudr.errors import InputError
-from cudr.report.accuracy import print_accuracy
-from cudr.storage import remove, replacing, write_document
+from cudr.files.storage import remove, replacing, write_document
+from cudr.report.circuits.accuracy import print_accuracy
 
 
 class ModelExport(Callback):

@@ -6,24 +6,24 @@ from typing import Any
 
 import torch
 
-from cudr.circuits.analysis import discover, evaluate, with_scores
-from cudr.circuits.engine import Engine
-from cudr.circuits.estimates import Estimates
+from cudr.circuits.engine.engine import Engine
 from cudr.circuits.exchange import export_circuit
-from cudr.circuits.exports import faithfulness_rows
-from cudr.circuits.families import require_supported
-from cudr.circuits.masks import learn_masks
+from cudr.circuits.methods.masks import learn_masks
 from cudr.circuits.options import Analysis
+from cudr.circuits.pipeline import discover, evaluate, with_scores
 from cudr.circuits.plan import read_imports
+from cudr.circuits.result_tables import faithfulness_rows
 from cudr.circuits.results import Results
-from cudr.circuits.selection import top
+from cudr.circuits.statistics.estimates import Estimates
+from cudr.circuits.statistics.selection import top
 from cudr.errors import InputError
+from cudr.files.storage import exclusive
 from cudr.models import load_config, load_model, load_tokenizer, model_revision
-from cudr.pair_files import pair_from, read_pairs
-from cudr.pair_samples import pair_samples
-from cudr.pairs import PromptPair
-from cudr.storage import exclusive
-from cudr.tokenizing import PairTokenizer
+from cudr.nn.families import require_supported
+from cudr.pairs.files import pair_from, read_pairs
+from cudr.pairs.samples import pair_samples
+from cudr.pairs.tokenizing import PairTokenizer
+from cudr.pairs.types import PromptPair
 
 Pairs = str | Path | Iterable[Mapping[str, Any]]
 

@@ -8,8 +8,8 @@ from importlib import import_module
 from importlib.metadata import version
 from types import ModuleType
 
+from cudr.commands.processes import end_with_starter
 from cudr.errors import InputError
-from cudr.processes import end_with_starter
 
 # Each is a module of cudr.commands.
 COMMANDS = {

@@ -18,7 +18,7 @@ from transformers import (
 )
 
 from cudr.errors import InputError
-from cudr.storage import content_fingerprint
+from cudr.files.storage import content_fingerprint
 
 
 def load_config(name: str) -> PreTrainedConfig:

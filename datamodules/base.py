@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
-from cudr.datamodules.sharding import rank_and_size, sharded_loader, whole_loader
 from datasets import Dataset
 from lightning import LightningDataModule
 from torch.utils.data import DataLoader
 
-from cudr.circuits.families import require_supported
-from cudr.circuits.masks import MaskStep
+from cudr.circuits.methods.masks import MaskStep
+from cudr.datamodules.sharding import rank_and_size, sharded_loader, whole_loader
 from cudr.errors import InputError
-from cudr.pairs import PairBatch, Sample, TokenPair
-from cudr.tokenizing import PairTokenizer
+from cudr.nn.families import require_supported
+from cudr.pairs.tokenizing import PairTokenizer
+from cudr.pairs.types import PairBatch, Sample, TokenPair
 
 _ACCURACY_BATCH = 32
 

@@ -1,11 +1,10 @@
 """The bridge between the two papers: implicit-causality pairs beside the CuDR relations."""
 
+from cudr.causality.design.minimal_pairs import minimal_pairs
 from cudr.datamodules.discourse import CudrDataModule
-
-from cudr.causality.minimal_pairs import minimal_pairs
-from cudr.discourse.side_tasks import halved_samples
-from cudr.pairs import CAUSALITY, Task
-from cudr.tokenizing import PairTokenizer
+from cudr.discourse.task.side_tasks import halved_samples
+from cudr.pairs.tokenizing import PairTokenizer
+from cudr.pairs.types import CAUSALITY, Task
 
 
 class BridgeDataModule(CudrDataModule):

@@ -8,19 +8,19 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
 
-from cudr.datamodules.sharding import sharded_loader
 from datasets import Dataset
 from lightning import LightningDataModule, Trainer
 from torch.utils.data import DataLoader
 
-from cudr.causality import stimuli as design
-from cudr.causality.generation import CPU_BATCH_SIZE, GPU_BATCH_SIZE, PromptBatch
-from cudr.causality.journal import Journal
-from cudr.causality.prompt_files import likely_language, read_prompts
-from cudr.causality.prompting import Prompting, choose_format
-from cudr.causality.stimuli import Language, Stimulus
+from cudr.causality.design import stimuli as design
+from cudr.causality.design.prompt_files import likely_language, read_prompts
+from cudr.causality.design.stimuli import Language, Stimulus
+from cudr.causality.generation.generator import CPU_BATCH_SIZE, GPU_BATCH_SIZE, PromptBatch
+from cudr.causality.generation.journal import Journal
+from cudr.causality.generation.prompting import Prompting, choose_format
+from cudr.datamodules.sharding import sharded_loader
 from cudr.errors import InputError
-from cudr.storage import fingerprint
+from cudr.files.storage import fingerprint
 
 # Batches of longer prompts or wider searches hold fewer prompts, so that memory stays level.
 _TOKENS_PER_PROMPT = 160

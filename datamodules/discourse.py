@@ -5,21 +5,21 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from torch.utils.data import DataLoader
+
 from cudr.datamodules.base import MinimalPairsDataModule, require_positive
 from cudr.datamodules.sharding import StepSampler, rank_and_size
 from cudr.datamodules.training import ChoiceStream
-from torch.utils.data import DataLoader
-
-from cudr.discourse.corpus import BUNDLED_CORPUS, FRAMEWORKS, read_corpus
-from cudr.discourse.prompts import CudrEncoder, PromptFormat
-from cudr.discourse.samples import Sampler, unusable
-from cudr.discourse.side_tasks import bias_samples, control_samples
-from cudr.discourse.splits import split
-from cudr.discourse.tasks import chosen_tasks, decidable
+from cudr.discourse.task.corpus import BUNDLED_CORPUS, FRAMEWORKS, read_corpus
+from cudr.discourse.task.prompts import CudrEncoder, PromptFormat
+from cudr.discourse.task.samples import Sampler, unusable
+from cudr.discourse.task.side_tasks import bias_samples, control_samples
+from cudr.discourse.task.splits import split
+from cudr.discourse.task.tasks import chosen_tasks, decidable
 from cudr.errors import InputError
-from cudr.pairs import PairBatch
-from cudr.storage import content_fingerprint, fingerprint
-from cudr.tokenizing import PairTokenizer
+from cudr.files.storage import content_fingerprint, fingerprint
+from cudr.pairs.tokenizing import PairTokenizer
+from cudr.pairs.types import PairBatch
 
 
 class CudrDataModule(MinimalPairsDataModule):

@@ -3,10 +3,9 @@
 from pathlib import Path
 
 from cudr.datamodules.base import MinimalPairsDataModule
-
-from cudr.pair_files import read_pairs
-from cudr.pair_samples import pair_samples
-from cudr.tokenizing import PairTokenizer
+from cudr.pairs.files import read_pairs
+from cudr.pairs.samples import pair_samples
+from cudr.pairs.tokenizing import PairTokenizer
 
 
 class PairsDataModule(MinimalPairsDataModule):

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 from datasets import Dataset
 
-from cudr.discourse.corpus import Instance
-from cudr.discourse.prompts import Choice, overlap
+from cudr.discourse.task.corpus import Instance
+from cudr.discourse.task.prompts import Choice, overlap
 from cudr.errors import InputError
 
 _TRIES = 100

@@ -3,18 +3,18 @@
 from typing import Any, Literal
 
 import torch
-from cudr.lightning_modules.metrics import PairAccuracy
 from lightning import LightningModule
 from torch import Tensor
 from transformers import get_linear_schedule_with_warmup
 
-from cudr.causality.generation import ContinuationGenerator, Decoding, PromptBatch
-from cudr.circuits.families import checked_description, describe
-from cudr.circuits.masks import MaskLearner, MaskStep
+from cudr.causality.generation.generator import ContinuationGenerator, Decoding, PromptBatch
+from cudr.circuits.methods.masks import MaskLearner, MaskStep
 from cudr.circuits.objective import logit_diffs, task_loss
 from cudr.errors import InputError
+from cudr.lightning_modules.metrics import PairAccuracy
 from cudr.models import load_config, load_model, load_tokenizer, model_revision
-from cudr.pairs import PairBatch
+from cudr.nn.families import checked_description, describe
+from cudr.pairs.types import PairBatch
 
 
 class DiscourseModule(LightningModule):

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torchmetrics import Metric
 
-from cudr.circuits.accuracy import MEASURES, pair_measures
+from cudr.circuits.statistics.accuracy import MEASURES, pair_measures
 
 
 class PairAccuracy(Metric):

@@ -5,8 +5,8 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
-from cudr.discourse.corpus import BUNDLED_CORPUS
-from cudr.discourse.prompts import PromptFormat
+from cudr.discourse.task.corpus import BUNDLED_CORPUS
+from cudr.discourse.task.prompts import PromptFormat
 from cudr.models import load_model, load_tokenizer
 
 

@@ -19,7 +19,7 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from cudr.causality.decoding import Decoding
-from cudr.causality.steppers import Stepper, require_numbers, steppers
+from cudr.causality.generation.steppers import Stepper, require_numbers, steppers
 
 Tokens = tuple[int, ...]
 Options = list[tuple[int, float]]  # the likeliest next tokens, with their log-probabilities

@@ -11,11 +11,11 @@ import numpy as np
 
 from cudr.circuits.graph import Edges, Floats, Graph
 from cudr.circuits.results import DESCRIPTION, TENSORS, Results, TaskResult
-from cudr.circuits.selection import ranking, top
+from cudr.circuits.statistics.selection import ranking, top
 from cudr.errors import InputError
-from cudr.json_files import read_json
-from cudr.storage import write_text
-from cudr.tables import column_key, read_table, write_table
+from cudr.files.json_files import read_json
+from cudr.files.storage import write_text
+from cudr.files.tables import column_key, read_table, write_table
 
 _MIB_PARTS = [
     (re.compile(mib, re.IGNORECASE), own)

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from cudr.circuits.options import Metric
-from cudr.circuits.transformer import Affine, wide
-from cudr.pairs import TokenPair
+from cudr.nn.transformer import Affine, wide
+from cudr.pairs.types import TokenPair
 
 
 class Answers:

@@ -7,9 +7,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from cudr.circuits.metrics import Answers
-from cudr.circuits.packed import final_states
-from cudr.circuits.transformer import Transformer, wide
-from cudr.pairs import PairBatch, TokenPair
+from cudr.nn.packed import final_states
+from cudr.nn.transformer import Transformer, wide
+from cudr.pairs.types import PairBatch, TokenPair
 
 
 def task_loss(transformer: Transformer, batch: PairBatch) -> tuple[Tensor, Tensor]:

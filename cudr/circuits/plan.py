@@ -11,10 +11,10 @@ from cudr.circuits.exchange import read_circuit
 from cudr.circuits.graph import Edges, Floats, Graph
 from cudr.circuits.options import MIB_SHARES, PROTOCOLS, Analysis, edges_in
 from cudr.circuits.results import OWN, Results, Trial
-from cudr.circuits.selection import ancestors, hierarchy, ranking, top
+from cudr.circuits.statistics.selection import ancestors, hierarchy, ranking, top
 from cudr.errors import InputError
-from cudr.pairs import BIAS, CONTROL, Sample, Task
-from cudr.storage import fingerprint
+from cudr.files.storage import fingerprint
+from cudr.pairs.types import BIAS, CONTROL, Sample, Task
 
 SIGNED = f"{OWN} signed"
 BIAS_SENSES = ("Comparison.Contrast", "Expansion.Equivalence", "Expansion.Conjunction")

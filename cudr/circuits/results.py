@@ -13,8 +13,8 @@ from cudr.circuits.graph import Graph
 from cudr.circuits.options import Protocol
 from cudr.discourse.relations import find_relation
 from cudr.errors import InputError
-from cudr.pairs import BIAS, CONTROL, Task
-from cudr.storage import content_fingerprint, read_document, replacing, write_document
+from cudr.files.storage import content_fingerprint, read_document, replacing, write_document
+from cudr.pairs.types import BIAS, CONTROL, Task
 
 DESCRIPTION, TENSORS = "circuits.json", "circuits.safetensors"
 OWN = "L3"  # a task's own circuit

@@ -29,20 +29,20 @@ def main(args: list[str]) -> None:
         )
     options = parser.parse_args(args)
 
-    from cudr.causality.observations import read_datasets
+    from cudr.causality.statistics.observations import read_datasets
 
     datasets = read_datasets(options.files, options.name, options.cause, options.consequence)
 
-    from cudr.causality.analysis import analyze
-    from cudr.causality.analysis_files import write_trials, write_verb_biases
+    from cudr.causality.statistics.analysis import analyze
+    from cudr.causality.statistics.result_tables import write_trials, write_verb_biases
     from cudr.console import print_table, say
-    from cudr.report.causality import causality_sections
-    from cudr.report.causality_entries import entries_of
-    from cudr.report.causality_notes import warnings
-    from cudr.report.causality_tables import headline_table
+    from cudr.files.storage import exclusive, replacing, write_document
+    from cudr.report.causality.entries import entries_of
+    from cudr.report.causality.notes import warnings
+    from cudr.report.causality.sections import causality_sections
+    from cudr.report.causality.tables import headline_table
     from cudr.report.page import write_page
     from cudr.report.tensorboard import log_plots
-    from cudr.storage import exclusive, replacing, write_document
 
     out: Path = options.out
     with exclusive(out):

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from cudr.causality.design_columns import (
+from cudr.causality.design.columns import (
     LABEL_COLUMNS,
     MAX_PROMPTS,
     OPTIONAL_COLUMNS,
@@ -13,7 +13,7 @@ from cudr.causality.design_columns import (
     connective_role,
     plain_words,
 )
-from cudr.causality.pipelines import PIPELINES, import_spacy_alone, require_pipeline
+from cudr.causality.languages.pipelines import PIPELINES, import_spacy_alone, require_pipeline
 from cudr.errors import InputError
 
 
@@ -37,7 +37,7 @@ def main(args: list[str]) -> None:
     require_pipeline(options.language)
 
     from cudr.console import say
-    from cudr.tables import read_table, write_table
+    from cudr.files.tables import read_table, write_table
 
     optional = (*OPTIONAL_COLUMNS, *LABEL_COLUMNS)
     table = read_table(options.file, REQUIRED_COLUMNS, optional, max_rows=MAX_PROMPTS)
@@ -47,7 +47,7 @@ def main(args: list[str]) -> None:
         raise InputError(f"{options.file}: column {taken[0]!r} would be overwritten. Rename it.")
 
     import_spacy_alone()
-    from cudr.causality.annotation import annotate
+    from cudr.causality.annotation.labeller import annotate
 
     rows = annotate(table.rows, options.language, table.where, progress=True)
     write_table(options.out, list(dict.fromkeys([*table.columns, *LABEL_COLUMNS])), rows)

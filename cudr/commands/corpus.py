@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from cudr.errors import InputError
 
 if TYPE_CHECKING:
-    from cudr.discourse.building import Writer
+    from cudr.discourse.build.records import Writer
 
 
 def main(args: list[str]) -> None:
@@ -50,18 +50,18 @@ def _positive(text: str) -> int:
 
 def _download(options: argparse.Namespace) -> None:
     from cudr.console import say
-    from cudr.discourse.downloads import SOURCE, download_corpora
+    from cudr.discourse.readers.downloads import SOURCE, download_corpora
 
     say(f"The corpora are in {download_corpora(options.out, options.source or SOURCE)}.")
 
 
 def _build(options: argparse.Namespace) -> None:
     from cudr.console import print_table, say
-    from cudr.discourse import corpus_tables
-    from cudr.discourse.building import Sampling, build_records
-    from cudr.discourse.corpus_summary import sample_path, summarise, summary_path, write_build
-    from cudr.discourse.downloads import download_corpora
-    from cudr.discourse.sources import read_sources
+    from cudr.discourse.build import summary_tables as corpus_tables
+    from cudr.discourse.build.records import Sampling, build_records
+    from cudr.discourse.build.summary import sample_path, summarise, summary_path, write_build
+    from cudr.discourse.readers.downloads import download_corpora
+    from cudr.discourse.readers.sources import read_sources
 
     out: Path = options.out
     if out.suffix.lower() != ".jsonl" or out.is_dir():
@@ -88,16 +88,16 @@ def _build(options: argparse.Namespace) -> None:
 
 
 def _writer(options: argparse.Namespace) -> "Writer":
-    from cudr.discourse.counterfactuals import CachedWriter
-    from cudr.discourse.downloads import cache_folder
+    from cudr.discourse.readers.downloads import cache_folder
+    from cudr.discourse.writers.counterfactuals import CachedWriter
 
     replies = cache_folder() / "replies"
     replies.mkdir(parents=True, exist_ok=True)  # fails before anything is paid for
     if options.endpoint:
-        from cudr.discourse.endpoint_model import EndpointModel
+        from cudr.discourse.writers.endpoint import EndpointModel
 
         settings = options.endpoint, options.model, options.key_variable, options.concurrency
         return CachedWriter(EndpointModel(*settings), replies)
-    from cudr.discourse.local_model import LocalModel
+    from cudr.discourse.writers.local import LocalModel
 
     return CachedWriter(LocalModel(options.model, options.concurrency), replies)

@@ -16,9 +16,9 @@ def main(args: list[str]) -> None:
     options = parser.parse_args(args)
 
     from cudr.console import say
+    from cudr.files.storage import exclusive
     from cudr.report.publish import SavedRuns
-    from cudr.storage import exclusive
-    from cudr.study_state import read_state
+    from cudr.study.state import read_state
 
     first, alone = options.folders[0], len(options.folders) == 1
     out = options.out or (first if alone else Path("runs", "comparison"))

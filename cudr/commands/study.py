@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from cudr.configs.packaged import STUDIES, find_config, packaged
-from cudr.study_plan import Overrides, Study, read_study
+from cudr.study.plan import Overrides, Study, read_study
 
 
 def main(args: list[str]) -> None:
@@ -37,7 +37,7 @@ def main(args: list[str]) -> None:
     if options.set or options.config or options.model or path not in packaged(STUDIES).values():
         _check_settings(study, out)
 
-    from cudr.study import run_study
+    from cudr.study.run import run_study
 
     run_study(study, out)
 

@@ -25,8 +25,8 @@ from cudr.datamodules import bridge, discourse, pairs  # noqa: F401  # --data fi
 from cudr.datamodules.base import MinimalPairsDataModule
 from cudr.datamodules.causality import CausalityDataModule
 from cudr.errors import InputError
+from cudr.files.storage import content_fingerprint
 from cudr.lightning_modules.discourse import DiscourseModule
-from cudr.storage import content_fingerprint
 
 # Advice from Lightning that does not apply here.
 _NOISE = (

@@ -7,18 +7,18 @@ A task's file lists groups of `templates` and `cues`. A pair is one template wit
 
 import random
 from itertools import cycle
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
 
 from cudr.errors import InputError
-from cudr.pairs import PromptPair
-from cudr.tables import read_table, read_text
+from cudr.files.tables import read_table, read_text
+from cudr.pairs.types import PromptPair
+from cudr.resources import RESOURCES
 
 CONTROLS = ("ioi", "antonymy", "synonymy", "negation", "coreference", "modality")
 PAIRS_PER_CONTROL = 160
-_FOLDER = Path(__file__).parents[1] / "resources" / "controls"
+_FOLDER = RESOURCES / "controls"
 
 
 class BiasItem(NamedTuple):

@@ -2,8 +2,14 @@
 
 from typing import Any
 
-from cudr.discourse.corpus_tables import NAMES, filter_table, shortcut_table, size_table, warnings
-from cudr.report.page import Block, Section, Table, Text
+from cudr.discourse.build.summary_tables import (
+    NAMES,
+    filter_table,
+    shortcut_table,
+    size_table,
+    warnings,
+)
+from cudr.report.page import Content, Section, Table, Text
 
 _CREDITS = {
     "pdtb": "PDTB-3 (Webber et al. 2019) or another corpus in its style",
@@ -29,7 +35,7 @@ def corpus_sections(summary: dict[str, Any]) -> list[Section]:
         f"and keep their licences. The counterfactuals are model-written ({summary['writer']}): "
         "their statements are invented, also where they follow a sentence about a real person."
     )
-    data: list[Block] = [
+    data: list[Content] = [
         origin,
         Table(*size_table(summary)),
         Table(*filter_table(summary), folded=True),

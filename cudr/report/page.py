@@ -12,7 +12,7 @@ import matplotlib
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from cudr.storage import write_text
+from cudr.files.storage import write_text
 
 # Use as `with matplotlib.rc_context(STYLE)`, or as a decorator, around code that draws.
 STYLE: dict[Any, Any] = {
@@ -56,13 +56,13 @@ class Widget:
     data: dict[str, Any]
 
 
-Block = Text | Table | Plot | Widget
+Content = Text | Table | Plot | Widget
 
 
 @dataclass(frozen=True)
 class Section:
     title: str
-    blocks: Sequence[Block]
+    blocks: Sequence[Content]
 
 
 def number(value: float | None, digits: int = 2) -> str:

@@ -4,21 +4,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from cudr.circuits.accuracy import MEASURES
-from cudr.circuits.estimates import Estimates, accuracy
-from cudr.circuits.exports import TABLES, write_tables
+from cudr.circuits.result_tables import TABLES, write_tables
 from cudr.circuits.results import DESCRIPTION, TENSORS, Results
+from cudr.circuits.statistics.accuracy import MEASURES
+from cudr.circuits.statistics.estimates import Estimates, accuracy
 from cudr.errors import InputError
-from cudr.report.accuracy import COLUMNS, accuracy_cells
-from cudr.report.causality import causality_sections
-from cudr.report.circuits import circuit_sections, comparison_section
+from cudr.files.storage import read_document, remove, write_document
+from cudr.report.causality.sections import causality_sections
+from cudr.report.circuits.accuracy import COLUMNS, accuracy_cells
+from cudr.report.circuits.labels import framework_label
+from cudr.report.circuits.sections import circuit_sections, comparison_section
+from cudr.report.circuits.summary import summarise
 from cudr.report.corpus import corpus_sections
-from cudr.report.labels import framework_label
 from cudr.report.page import Section, Table, write_page
-from cudr.report.summary import summarise
 from cudr.report.tensorboard import log_plots
-from cudr.storage import read_document, remove, write_document
-from cudr.study_state import read_state
+from cudr.study.state import read_state
 
 
 def require_replaceable(folder: Path) -> None:

@@ -5,9 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from cudr.causality.annotation import REQUIRED_COLUMNS, annotate
-from cudr.causality.connectives import COMPLEMENT_CLAUSE, MAIN_CLAUSE, PHRASE, RELATIVE_CLAUSE
-from cudr.tables import read_table
+from cudr.causality.annotation.connectives import (
+    COMPLEMENT_CLAUSE,
+    MAIN_CLAUSE,
+    PHRASE,
+    RELATIVE_CLAUSE,
+)
+from cudr.causality.annotation.labeller import REQUIRED_COLUMNS, annotate
+from cudr.files.tables import read_table
 
 BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/annotation_agreement.py"))
 

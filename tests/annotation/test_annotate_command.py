@@ -4,11 +4,11 @@ from random import Random
 
 import pytest
 
-from cudr.causality import pipelines
-from cudr.causality.annotation import LABEL_COLUMNS, REQUIRED_COLUMNS, annotate
+from cudr.causality.annotation.labeller import LABEL_COLUMNS, REQUIRED_COLUMNS, annotate
+from cudr.causality.languages import pipelines
 from cudr.commands.annotate import main
 from cudr.errors import InputError
-from cudr.tables import read_table
+from cudr.files.tables import read_table
 
 CSV = """model,connective,subject,object,subject_gender,prompt,continuation
 a,weil,Lea,Tim,f,"Lea mochte Tim, weil"," er
@@ -94,7 +94,7 @@ def test_a_missing_pipeline_says_how_to_install_it(monkeypatch):
 
 def test_checking_for_a_pipeline_does_not_import_spacy():
     code = (
-        "import sys; from cudr.causality.pipelines import require_pipeline;"
+        "import sys; from cudr.causality.languages.pipelines import require_pipeline;"
         "require_pipeline('de'); sys.exit('spacy' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from cudr.causality.connectives import connective_table
+from cudr.causality.annotation.connectives import connective_table
 
 GERMAN = [
     ("weil er klug war.", "weil", "explanation"),

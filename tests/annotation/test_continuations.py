@@ -1,6 +1,13 @@
 import pytest
 
-from cudr.causality.continuations import CHAT, EMPTY, REPEATS, REWORDS, Prompt, first_sentence
+from cudr.causality.annotation.continuations import (
+    CHAT,
+    EMPTY,
+    REPEATS,
+    REWORDS,
+    Prompt,
+    first_sentence,
+)
 
 BECAUSE = Prompt("Mary fascinated John because", "because", "Mary", "John", "instruction")
 COMMA = Prompt("Mary fascinated John,", "", "Mary", "John", "instruction")

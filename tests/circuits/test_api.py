@@ -8,7 +8,7 @@ from cudr.circuits.exchange import read_circuit
 from cudr.circuits.graph import Graph
 from cudr.cli import main
 from cudr.errors import InputError
-from cudr.tables import read_table
+from cudr.files.tables import read_table
 
 PAIRS = [
     {"clean": f"the {noun} was late because", "corrupt": f"the {noun} was late so"}

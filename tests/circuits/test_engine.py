@@ -6,15 +6,15 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cudr.circuits.analysis import exact_effects
-from cudr.circuits.attribution import attribute
-from cudr.circuits.engine import Engine
-from cudr.circuits.families import describe
+from cudr.circuits.engine.attribution import attribute
+from cudr.circuits.engine.engine import Engine
+from cudr.circuits.engine.wiring import Wiring
 from cudr.circuits.options import PROTOCOLS, Analysis
-from cudr.circuits.packed import final_states
-from cudr.circuits.wiring import Wiring
+from cudr.circuits.pipeline import exact_effects
 from cudr.errors import InputError
-from cudr.pairs import TokenPair
+from cudr.nn.families import describe
+from cudr.nn.packed import final_states
+from cudr.pairs.types import TokenPair
 
 EQUAL = [
     TokenPair([0, 1, 2, 3, 4, 5], [0, 1, 2, 3, 9, 5], [7], [8]),

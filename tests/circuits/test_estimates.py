@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from cudr.circuits.estimates import Estimates, accuracy, margin
 from cudr.circuits.graph import Graph
 from cudr.circuits.options import MIB_SHARES, edges_in
 from cudr.circuits.results import Results, TaskResult, Trial
-from cudr.circuits.selection import hierarchy, ranking, top
+from cudr.circuits.statistics.estimates import Estimates, accuracy, margin
+from cudr.circuits.statistics.selection import hierarchy, ranking, top
 from cudr.discourse.relations import SENSES
-from cudr.pairs import Task
-from cudr.report.faithfulness import warnings
+from cudr.pairs.types import Task
+from cudr.report.circuits.faithfulness import warnings
 
 GRAPH = Graph(12, 12)
 EMPTY, SMALL = Trial("L3", "patch_in", 0), Trial("L3", "patch_in", 10)

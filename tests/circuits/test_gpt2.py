@@ -8,12 +8,12 @@ import pytest
 import torch
 
 from cudr.api import find_circuit
-from cudr.circuits.engine import Engine
+from cudr.circuits.engine.engine import Engine
 from cudr.circuits.options import PROTOCOLS
-from cudr.discourse.prompts import Choice, CudrEncoder, PromptFormat
 from cudr.discourse.relations import CONNECTIVES, COUNTERFACTUALS
-from cudr.pair_files import read_pairs
-from cudr.tokenizing import PairTokenizer
+from cudr.discourse.task.prompts import Choice, CudrEncoder, PromptFormat
+from cudr.pairs.files import read_pairs
+from cudr.pairs.tokenizing import PairTokenizer
 
 
 def test_scores_and_curves_equal_auto_circuit(gpt2, fixtures):

@@ -6,10 +6,10 @@ import torch
 
 from cudr.causality.beam_search import diverse_beam_search
 from cudr.causality.decoding import Decoding
-from cudr.circuits.engine import Engine
-from cudr.circuits.masks import learn_masks
+from cudr.circuits.engine.engine import Engine
+from cudr.circuits.methods.masks import learn_masks
 from cudr.circuits.options import PROTOCOLS, Analysis
-from cudr.pairs import Sample, Task, TokenPair
+from cudr.pairs.types import Sample, Task, TokenPair
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 PAIRS = [TokenPair([0, 1, 2, 3], [0, 1, 4, 3], [7], [8]), TokenPair([0, 5], [0, 6, 2], [1], [2])]

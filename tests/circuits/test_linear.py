@@ -4,7 +4,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from cudr.linear import activated, by_head, mixed, tanh_gelu
+from cudr.nn.linear import activated, by_head, mixed, tanh_gelu
 
 
 def random(*shapes):

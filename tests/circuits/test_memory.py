@@ -13,17 +13,17 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 from transformers import AutoModelForCausalLM, LlamaConfig
 
-from cudr.circuits.ablations import NO_MEANS
-from cudr.circuits.attribution import attribute
-from cudr.circuits.engine import graph_of
-from cudr.circuits.families import describe
-from cudr.circuits.masks import soft_top
-from cudr.circuits.memory import Footprint
+from cudr.circuits.engine.ablations import NO_MEANS
+from cudr.circuits.engine.attribution import attribute
+from cudr.circuits.engine.engine import graph_of
+from cudr.circuits.engine.memory import Footprint
+from cudr.circuits.engine.runs import Runs
+from cudr.circuits.engine.wiring import Wiring
+from cudr.circuits.methods.masks import soft_top
 from cudr.circuits.objective import task_loss
 from cudr.circuits.options import PROTOCOLS
-from cudr.circuits.runs import Runs
-from cudr.circuits.wiring import Wiring
-from cudr.pairs import PairBatch, TokenPair
+from cudr.nn.families import describe
+from cudr.pairs.types import PairBatch, TokenPair
 
 LLAMA_8B = LlamaConfig(
     hidden_size=4096,

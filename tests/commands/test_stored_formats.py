@@ -8,9 +8,9 @@ import torch
 
 from cudr.api import Circuit
 from cudr.cli import main
-from cudr.discourse.corpus import read_corpus
+from cudr.discourse.task.corpus import read_corpus
 from cudr.errors import InputError
-from cudr.tables import read_table
+from cudr.files.tables import read_table
 
 
 @pytest.fixture

@@ -5,11 +5,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from cudr.configs.packaged import STUDIES, packaged
 
 from cudr.cli import main
-from cudr.study_inputs import inputs_fingerprint
-from cudr.study_plan import Overrides, Stage, read_study
+from cudr.configs.packaged import STUDIES, packaged
+from cudr.study.inputs import inputs_fingerprint
+from cudr.study.plan import Overrides, Stage, read_study
 
 FEW = ("relations=[Reason]", "repeats=1", "controls=[]", "steps_per_epoch=1", "accuracy_pairs=4")
 SMALL = [f"{stage}.data.{option}" for stage in ("nsp", "finetune", "discover") for option in FEW]
@@ -25,7 +25,7 @@ def ran(monkeypatch):
         names.append(stage.name)
         main(stage.arguments())
 
-    monkeypatch.setattr("cudr.study._run", run_here)
+    monkeypatch.setattr("cudr.study.run._run", run_here)
     return names
 
 
@@ -149,9 +149,11 @@ def test_a_changed_file_counts_wherever_it_is_named(tmp_path, monkeypatch, run, 
 
 
 def test_a_stage_ends_with_its_killed_study(tmp_path):
-    stage = "import sys, time, cudr.processes as p; p.end_with_starter(); print(flush=True); "
+    stage = (
+        "import sys, time, cudr.commands.processes as p; p.end_with_starter(); print(flush=True); "
+    )
     stage += "time.sleep(600)"
-    study = "import subprocess, sys, cudr.processes as p; p.end_with_starter(); "
+    study = "import subprocess, sys, cudr.commands.processes as p; p.end_with_starter(); "
     study += f"subprocess.run([sys.executable, '-c', {stage!r}])"
     with subprocess.Popen([sys.executable, "-c", study], stdout=subprocess.PIPE) as process:
         process.stdout.readline()

@@ -12,15 +12,15 @@ import time
 
 import numpy as np
 import pytest
-from cudr.configs.packaged import TRAINER_CONFIGS, packaged
 from safetensors.numpy import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from cudr.circuits.results import Results
 from cudr.cli import main
 from cudr.commands.trainer import run
-from cudr.storage import exclusive
-from cudr.tables import read_table
+from cudr.configs.packaged import TRAINER_CONFIGS, packaged
+from cudr.files.storage import exclusive
+from cudr.files.tables import read_table
 
 SMALL = "--data.relations=[Reason] --data.repeats=1 --data.controls=[] --data.discovery_pairs=3"
 SMALL += " --data.evaluation_pairs=3 --analysis.sizes=[5] --analysis.checked_edges=2"

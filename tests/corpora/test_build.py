@@ -2,17 +2,17 @@ import re
 
 import pytest
 
-from cudr.discourse import standoff
-from cudr.discourse.building import Sampling, build_records
-from cudr.discourse.corpus import Record, read_corpus
-from cudr.discourse.corpus_summary import sample_path, summary_path
+from cudr.discourse.build import standoff
+from cudr.discourse.build.records import Sampling, build_records
+from cudr.discourse.build.shortcuts import shortcut_accuracies
+from cudr.discourse.build.summary import sample_path, summary_path
+from cudr.discourse.readers.sources import read_sources
 from cudr.discourse.relations import COUNTERFACTUALS
-from cudr.discourse.shortcuts import shortcut_accuracies
-from cudr.discourse.sources import read_sources
+from cudr.discourse.task.corpus import Record, read_corpus
 from cudr.errors import InputError
+from cudr.files.storage import read_document
 from cudr.report.corpus import corpus_sections
 from cudr.report.page import write_page
-from cudr.storage import read_document
 
 REASON, RESULT = "Contingency.Cause.Reason", "Contingency.Cause.Result"
 CONTRAST = "Comparison.Contrast"

@@ -2,10 +2,10 @@ from collections import Counter
 
 import pytest
 
-from cudr.discourse.annotation import Annotation
-from cudr.discourse.cleaning import clean
-from cudr.discourse.filters import fault
-from cudr.discourse.lexicon import spellings
+from cudr.discourse.build.cleaning import clean
+from cudr.discourse.build.filters import fault
+from cudr.discourse.build.lexicon import spellings
+from cudr.discourse.readers.annotated_relation import Annotation
 
 
 @pytest.mark.parametrize(

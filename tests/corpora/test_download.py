@@ -3,10 +3,11 @@ import hashlib
 import pytest
 
 from cudr.commands.corpus import main
-from cudr.discourse import downloads, standoff
+from cudr.discourse.build import standoff
+from cudr.discourse.readers import downloads
 from cudr.errors import InputError
-from cudr.storage import content_fingerprint
-from cudr.tables import read_table
+from cudr.files.storage import content_fingerprint
+from cudr.files.tables import read_table
 
 FILES = {"gum/LICENSE.txt": b"terms", "gum/rst/a.rsd": b"units", "stac/b.rels": b"rows"}
 

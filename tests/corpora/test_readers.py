@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cudr.discourse.frameworks import SENSE_OF_LABEL
+from cudr.discourse.readers.sources import corpus_files, read_sources
 from cudr.discourse.relations import SENSES
-from cudr.discourse.sources import corpus_files, read_sources
 from cudr.errors import InputError
 
 REASON, RESULT = "Contingency.Cause.Reason", "Contingency.Cause.Result"

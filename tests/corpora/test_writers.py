@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 
-from cudr.discourse.building import Original
-from cudr.discourse.corpus import read_corpus
-from cudr.discourse.counterfactuals import valid_clause
+from cudr.discourse.build.records import Original
+from cudr.discourse.task.corpus import read_corpus
+from cudr.discourse.writers.counterfactuals import valid_clause
 from cudr.errors import InputError
 
 KEY = "sk-test-0123456789"
@@ -92,7 +92,7 @@ def test_a_local_model_answers_every_request_alike_each_time(tmp_path):
     from tokenizers import Tokenizer, models, pre_tokenizers
     from transformers import GPT2Config, GPT2LMHeadModel, PreTrainedTokenizerFast
 
-    from cudr.discourse.local_model import LocalModel
+    from cudr.discourse.writers.local import LocalModel
 
     vocabulary = {word: index for index, word in enumerate(["<e>", *"abcdefg"])}
     words = Tokenizer(models.WordLevel(vocabulary, unk_token="a"))

@@ -3,14 +3,14 @@ from collections import Counter
 from itertools import combinations, islice
 
 import pytest
-from cudr.datamodules.bridge import BridgeDataModule
-from cudr.datamodules.discourse import CudrDataModule, NspDataModule
 
 from cudr.cli import main
-from cudr.discourse.corpus import BUNDLED_CORPUS, Record, instances, read_corpus
-from cudr.discourse.splits import argument_key, split
+from cudr.datamodules.bridge import BridgeDataModule
+from cudr.datamodules.discourse import CudrDataModule, NspDataModule
+from cudr.discourse.task.corpus import BUNDLED_CORPUS, Record, instances, read_corpus
+from cudr.discourse.task.splits import argument_key, split
 from cudr.errors import InputError
-from cudr.tokenizing import PairTokenizer
+from cudr.pairs.tokenizing import PairTokenizer
 
 GRID = read_corpus(BUNDLED_CORPUS)
 RECORD = {"arg1": "it rained", "continuations": {"Reason": "a front came", "result": "we left"}}

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from cudr.errors import InputError
-from cudr.pair_files import pair_from, read_pairs
-from cudr.pair_samples import pair_samples
-from cudr.tokenizing import PairTokenizer
+from cudr.pairs.files import pair_from, read_pairs
+from cudr.pairs.samples import pair_samples
+from cudr.pairs.tokenizing import PairTokenizer
 
 PAIR = ("Jörg gave it to", "Ann gave it to", (" Ann",), (" Jörg",))
 HEADER = "clean,corrupt,answers,wrong_answers\n"

@@ -2,9 +2,9 @@ import unicodedata
 
 import pytest
 
-from cudr import tables
 from cudr.errors import InputError
-from cudr.tables import read_table, write_table
+from cudr.files import tables
+from cudr.files.tables import read_table, write_table
 
 CLEAN = 'id,prompt\n1,"Zoë mochte Jörg, weil"\n2,"Tom said “no”,"\n'
 PROMPTS = ["Zoë mochte Jörg, weil", "Tom said “no”,"]

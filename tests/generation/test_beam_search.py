@@ -8,8 +8,8 @@ import torch
 
 from cudr.causality.beam_search import Stops, diverse_beam_search
 from cudr.causality.decoding import Decoding
-from cudr.causality.steppers import OwnCache, steppers
-from cudr.causality.token_tree import FAMILIES, TokenTree
+from cudr.causality.generation.steppers import OwnCache, steppers
+from cudr.causality.generation.token_tree import FAMILIES, TokenTree
 from cudr.errors import InputError
 from cudr.models import load_model
 

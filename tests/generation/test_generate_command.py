@@ -6,10 +6,10 @@ from itertools import chain
 import pytest
 from safetensors.torch import load_file, save_file
 
-from cudr.causality.journal import Journal
+from cudr.causality.generation.journal import Journal
 from cudr.cli import main
-from cudr.storage import read_document
-from cudr.tables import read_table
+from cudr.files.storage import read_document
+from cudr.files.tables import read_table
 
 PROMPTS = """id,prompt,connective,subject_gender
 =1,Mary hated Peter because,because,f

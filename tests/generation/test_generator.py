@@ -4,9 +4,9 @@ import pytest
 import torch
 
 from cudr.causality.beam_search import diverse_beam_search
-from cudr.causality.generation import ContinuationGenerator, Decoding, PromptBatch
-from cudr.causality.pronoun_preference import pronoun_preferences
-from cudr.causality.sampling import greedy_or_sampled
+from cudr.causality.generation.generator import ContinuationGenerator, Decoding, PromptBatch
+from cudr.causality.generation.pronoun_preference import pronoun_preferences
+from cudr.causality.generation.sampling import greedy_or_sampled
 from cudr.errors import InputError
 
 PROMPTS = [[3, 4, 5], [6, 7], [8, 9, 10], [3, 4, 5]]

@@ -1,5 +1,5 @@
-from cudr.causality.generation import Continuation
-from cudr.causality.journal import Journal
+from cudr.causality.generation.generator import Continuation
+from cudr.causality.generation.journal import Journal
 
 
 def test_a_batch_cut_at_any_byte_counts_as_not_done(tmp_path):

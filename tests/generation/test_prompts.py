@@ -4,11 +4,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from cudr.causality import stimuli
-from cudr.causality.prompt_files import likely_language, read_prompts
-from cudr.causality.prompting import SYSTEM_PROMPTS, choose_format
+from cudr.causality.design import stimuli
+from cudr.causality.design.prompt_files import likely_language, read_prompts
+from cudr.causality.generation.prompting import SYSTEM_PROMPTS, choose_format
 from cudr.errors import InputError
-from cudr.tables import read_table
+from cudr.files.tables import read_table
 
 CONFIG = SimpleNamespace(eos_token_id=1)
 

@@ -8,15 +8,15 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from cudr.circuits.estimates import Estimates
 from cudr.circuits.exchange import export_circuit
 from cudr.circuits.results import OWN, Results
+from cudr.circuits.statistics.estimates import Estimates
 from cudr.errors import InputError
-from cudr.report.circuits import comparison_section
-from cudr.report.curves import compared_figure
-from cudr.report.diagram import circuit_figure
+from cudr.files.tables import read_table
+from cudr.report.circuits.curves import compared_figure
+from cudr.report.circuits.diagram import circuit_figure
+from cudr.report.circuits.sections import comparison_section
 from cudr.report.publish import publish_analysis
-from cudr.tables import read_table
 
 NAME = '=$x^$ </script><img src="a" onerror=alert(1)> ../&amp;\x07'
 

@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from cudr.causality.human_norms import human_norms
-from cudr.tables import write_table
+from cudr.causality.statistics.human_norms import human_norms
+from cudr.files.tables import write_table
 
 
 def simulated_rows(strength=0.85, repeats=4, language="de", seed=0, **columns):

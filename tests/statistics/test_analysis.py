@@ -4,12 +4,12 @@ from collections import Counter
 import pytest
 from scipy.stats import pearsonr
 
-from cudr.causality.analysis import analyze, correlation
-from cudr.causality.human_norms import human_norms
-from cudr.causality.observations import read_datasets
-from cudr.report.causality_entries import entries_of
-from cudr.report.causality_notes import warnings
-from cudr.report.causality_tables import coreference_table
+from cudr.causality.statistics.analysis import analyze, correlation
+from cudr.causality.statistics.human_norms import human_norms
+from cudr.causality.statistics.observations import read_datasets
+from cudr.report.causality.entries import entries_of
+from cudr.report.causality.notes import warnings
+from cudr.report.causality.tables import coreference_table
 
 HEADLINE = ("bias_correlation", "interaction_chi2", "explanation_share")
 

@@ -6,14 +6,14 @@ from importlib.resources import files
 
 import pytest
 
-from cudr.causality.analysis import analyze
-from cudr.causality.human_norms import human_norms
-from cudr.causality.observations import read_datasets
+from cudr.causality.statistics.analysis import analyze
+from cudr.causality.statistics.human_norms import human_norms
+from cudr.causality.statistics.observations import read_datasets
 from cudr.commands.analyze import main
-from cudr.report.causality import causality_sections
-from cudr.report.causality_entries import entries_of, twins
+from cudr.files.storage import read_document
+from cudr.report.causality.entries import entries_of, twins
+from cudr.report.causality.sections import causality_sections
 from cudr.report.page import Plot, Text
-from cudr.storage import read_document
 
 
 def test_the_command_writes_everything_without_torch_or_spacy(simulate, save, tmp_path):

@@ -7,8 +7,13 @@ import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
 
-from cudr.causality.mixed_models import Cell, _Laplace, fit
-from cudr.causality.ratio_tests import CONTRASTS, MODELS, coherence_tests, coreference_tests
+from cudr.causality.statistics.mixed_models import Cell, _Laplace, fit
+from cudr.causality.statistics.ratio_tests import (
+    CONTRASTS,
+    MODELS,
+    coherence_tests,
+    coreference_tests,
+)
 
 FOLDER = Path(__file__).parents[1] / "fixtures" / "lme4"
 GLMER = json.loads((FOLDER / "glmer.json").read_text())["data"]

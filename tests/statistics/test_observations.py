@@ -1,6 +1,6 @@
 import pytest
 
-from cudr.causality.observations import read_datasets
+from cudr.causality.statistics.observations import read_datasets
 from cudr.errors import InputError
 
 

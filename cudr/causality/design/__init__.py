@@ -1,0 +1,1 @@
+"""What is asked: verbs, names, connectives, and the columns that hold them."""

@@ -1,0 +1,1 @@
+"""From labels to biases, mixed models and their tests."""

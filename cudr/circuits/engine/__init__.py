@@ -1,0 +1,1 @@
+"""Patched runs and edge gradients, for any number of pairs and circuits."""

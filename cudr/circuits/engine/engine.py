@@ -1,0 +1,150 @@
+"""Scores and patched runs for any number of pairs and circuits, within a memory budget."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cudr.circuits.engine import memory
+from cudr.circuits.engine.ablations import NO_MEANS, Means, position_means
+from cudr.circuits.engine.attribution import Attribution, attribute, gradients_allowed
+from cudr.circuits.engine.runs import Runs
+from cudr.circuits.engine.tails import COUNTERFACTUAL, SIDES, cut
+from cudr.circuits.engine.wiring import Wiring
+from cudr.circuits.graph import Edges, Graph
+from cudr.circuits.options import Analysis, Protocol
+from cudr.nn.families import checked_description
+from cudr.pairs.types import TokenPair
+
+
+class _Form(NamedTuple):
+    protocol: Protocol
+    complement: bool
+
+
+class Engine:
+    """Patches an unmodified Hugging Face model. Build a new one when the weights have changed.
+
+    Methods that take `pairs` and `share` work on `pairs[share]`, which is one process's part;
+    a mean ablation is taken over all of `pairs`.
+    """
+
+    @gradients_allowed()
+    def __init__(self, model: Any, settings: Analysis | None = None) -> None:
+        settings = settings or Analysis()
+        self.transformer = checked_description(model)
+        self.metric, self.ablation = settings.metric, settings.ablation
+        self.footprint = memory.Footprint.of(model.config, model.dtype, self.metric != "logit_diff")
+        self.graph = graph_of(model.config, settings.split_qkv)
+        default = memory.default_budget(self.transformer.device, self.footprint)
+        self.budget = settings.memory_gb * 1e9 if settings.memory_gb else default
+        self._last: Runs | None = None
+
+    @gradients_allowed()
+    def attribute(
+        self,
+        pairs: Sequence[TokenPair],
+        points: Sequence[float] = (COUNTERFACTUAL,),
+        share: slice = slice(None),
+    ) -> Attribution:
+        """Scores summed over the share and divided by the number of all pairs, on the CPU."""
+        edges = torch.zeros(len(self.graph), dtype=torch.float64)
+        positions = edges.new_zeros(len(self.graph.writer_names), self._longest_tail(pairs))
+        for runs in self.prepare(pairs, share):
+            found = attribute(runs, self.graph, points)
+            edges += found.edges.cpu()
+            positions[:, : found.positions.shape[1]] += found.positions.cpu()
+            del runs  # or two chunks would be alive while the next is made
+        return Attribution(edges / len(pairs), positions / len(pairs))
+
+    @gradients_allowed()
+    def evaluate(
+        self,
+        pairs: Sequence[TokenPair],
+        circuits: Sequence[tuple[Protocol, Edges]],
+        share: slice = slice(None),
+    ) -> Tensor:
+        """[2 + circuits, pairs, 2] on the CPU, with zeros outside the share.
+
+        The first two rows are the plain counterfactual and original runs. The last axis holds the
+        logit difference and the engine's metric.
+        """
+        distinct: dict[tuple[_Form, bytes], int] = {}
+        rows = list(SIDES)
+        for circuit in circuits:
+            form, edges = self._cheapest(*circuit)
+            rows.append(2 + distinct.setdefault((form, edges.tobytes()), len(distinct)))
+        unique = [(form, np.frombuffer(edges, np.int64)) for form, edges in distinct]
+        parts = []
+        for runs in self.prepare(pairs, share):
+            parts.append(self._outcomes(runs, unique).cpu())
+            del runs
+        outcomes = torch.zeros(len(rows), len(pairs), 2, dtype=torch.float64)
+        if parts:
+            outcomes[:, share] = torch.cat(parts, 1)[rows].double()
+        return outcomes
+
+    def prepare(self, pairs: Sequence[TokenPair], share: slice = slice(None)) -> Iterator[Runs]:
+        """The share in order, in chunks that fit the budget."""
+        mine = pairs[share]
+        means = self.means(pairs) if mine else NO_MEANS
+        return (self.runs(mine[part], means) for part in self.chunks(mine))
+
+    def chunks(self, pairs: Sequence[TokenPair]) -> Iterator[slice]:
+        return memory.chunks([self.footprint.pair(*self.cut(pair)) for pair in pairs], self.budget)
+
+    def runs(self, pairs: Sequence[TokenPair], means: Means = NO_MEANS) -> Runs:
+        """One chunk. The last one is kept, so that more work on its pairs shares its prefix."""
+        if self._last is None or self._last.pairs != list(pairs) or self._last.means is not means:
+            self.forget()
+            self._last = Runs(self.transformer, list(pairs), self.metric, self.ablation, means)
+        return self._last
+
+    def forget(self) -> None:
+        self._last = None
+
+    def means(self, pairs: Sequence[TokenPair]) -> Means:
+        if self.ablation != "mean":
+            return NO_MEANS
+        chunks = (self.runs(pairs[part]) for part in self.chunks(pairs))
+        plain = ((runs.tails, [runs.plain(side)[0] for side in SIDES]) for runs in chunks)
+        return position_means(plain, self._longest_tail(pairs))
+
+    def cut(self, pair: TokenPair) -> tuple[int, int]:
+        return cut(pair, share_prefix=self.ablation == "per_example")
+
+    def _outcomes(self, runs: Runs, circuits: list[tuple[_Form, Edges]]) -> Tensor:
+        ends = torch.cat([runs.plain(side)[1] for side in SIDES])
+        outcomes = ends.new_empty(2 + len(circuits), len(runs.pairs), 2)
+        outcomes[:2] = runs.outcomes(ends)
+        each = sum(self.footprint.circuit(*self.cut(pair)) for pair in runs.pairs)
+        at_once = memory.circuits_at_once(each, len(runs.tails.cells), self.budget, ends.device)
+        for form in dict(circuits):
+            chosen = [index for index, circuit in enumerate(circuits) if circuit[0] == form]
+            # Circuits that begin at a like depth go together, since earlier layers are skipped.
+            chosen.sort(key=lambda index: -circuits[index][1].min(initial=len(self.graph)))
+            for part in memory.chunks([1] * len(chosen), at_once):
+                edges = [circuits[index][1] for index in chosen[part]]
+                wiring = Wiring(self.graph, edges, ends, complement=form.complement)
+                rows = [2 + index for index in chosen[part]]
+                outcomes[rows] = runs.outcomes(runs.patched(wiring, form.protocol))
+        return outcomes
+
+    def _cheapest(self, protocol: Protocol, edges: Edges) -> tuple[_Form, Edges]:
+        """The fewest edges that give the same run; see `patched`."""
+        edges = np.unique(np.asarray(edges, np.int64))
+        if complement := 2 * len(edges) > len(self.graph):
+            edges = np.delete(np.arange(len(self.graph)), edges)
+        if (protocol == "keep_only") != complement:  # where dangling edges change nothing
+            edges = edges[self.graph.connected(edges, from_input=self.ablation == "per_example")]
+        return _Form(protocol, complement), edges
+
+    def _longest_tail(self, pairs: Sequence[TokenPair]) -> int:
+        return max(self.cut(pair)[1] for pair in pairs)
+
+
+def graph_of(config: Any, split_qkv: bool = True) -> Graph:
+    parallel = config.model_type == "gpt_neox" and config.use_parallel_residual
+    return Graph(config.num_hidden_layers, config.num_attention_heads, split_qkv, parallel)

@@ -1,0 +1,72 @@
+"""What a patched run has written so far, and what its readers take of it.
+
+The gaps of a circuit are large, and every site reads them. Plain autograd would copy them at each
+write and make a gradient of their whole size at each read. Here they are handed along one chain,
+so that one buffer holds them on the way forward, and one their gradient on the way back.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from cudr.circuits.engine.wiring import Members, Wiring
+from cudr.nn.linear import linear, mixed
+
+
+class Gaps:
+    """For each writer with an edge, its live output less the donor's, as the run goes on."""
+
+    def __init__(self, wiring: Wiring, like: Tensor) -> None:
+        self.wiring, self.shape = wiring, like.shape[-2:]
+        self.buffers = [like.new_empty(count, self.shape.numel()) for count in wiring.writer_counts]
+        self.rows = [buffer[:0] for buffer in self.buffers]
+
+    def add(self, writers: Members, gaps: Tensor) -> None:
+        for circuit, new in enumerate(gaps.flatten(1).split(writers.counts)):
+            if len(new):
+                self.rows[circuit] = _Append.apply(self.rows[circuit], new, self.buffers[circuit])  # type: ignore[no-untyped-call]
+
+    def inputs(self, site: int, streams: Tensor, sign: int) -> Tensor:
+        """For each reader that has an edge, its circuit's stream and gaps: [readers, N, D]."""
+        parts = []
+        for circuit, (stream, matrices) in enumerate(
+            zip(streams, self.wiring.matrices, strict=True)
+        ):
+            if len(matrices[site]):
+                arguments = self.rows[circuit], sign * matrices[site], stream.flatten()
+                self.rows[circuit], inputs = _Read.apply(*arguments)  # type: ignore[no-untyped-call]
+                parts.append(inputs)
+        return (torch.cat(parts) if len(parts) > 1 else parts[0]).view(-1, *self.shape)
+
+
+class _Append(torch.autograd.Function):
+    """`torch.cat` for rows that are already at the start of `buffer`, without copying them."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, new: Tensor, buffer: Tensor) -> Tensor:
+        ctx.count = len(rows)
+        # Autograd would take a write behind the rows that it has saved for a change to them.
+        joined = buffer.data[: len(rows) + len(new)]
+        joined[len(rows) :] = new
+        return joined
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
+        return gradient[: ctx.count], gradient[ctx.count :], None
+
+
+class _Read(torch.autograd.Function):
+    """The rows as they were, and `stream + matrix @ rows`."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, matrix: Tensor, stream: Tensor) -> tuple[Tensor, Tensor]:
+        read = rows[: matrix.shape[1]]
+        ctx.save_for_backward(read, matrix)
+        return rows, mixed(stream, matrix, read)
+
+    @staticmethod
+    def backward(ctx: Any, of_rows: Tensor, of_sum: Tensor) -> tuple[Tensor | None, ...]:
+        read, matrix = ctx.saved_tensors
+        of_rows[: len(read)].addmm_(matrix.T, of_sum)
+        return of_rows, linear(of_sum, read), of_sum.sum(0) if ctx.needs_input_grad[2] else None

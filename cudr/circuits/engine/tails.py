@@ -1,0 +1,124 @@
+"""The tails of a batch of pairs: the tokens from the first difference on, and their attention.
+
+Before the first token that differs, both runs are equal and no edge carries a difference. That
+prefix is run once and only its keys and values are kept.
+
+Prompts of unequal length are aligned at their ends. The shorter one repeats the first token of its
+tail, at the same position, and no other token attends to the repeats, so both runs are exactly the
+model's own. Which tokens exist, and at which rotary angle, counts as written by the embedding: a
+head's q and k follow the run that their edges from `Resid Start` carry. That is its `side`,
+0 for the counterfactual and 1 for the original run.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cudr.nn.packed import prefix_cache
+from cudr.nn.transformer import Transformer, rotate, wide
+from cudr.pairs.types import TokenPair, shared_length
+
+SIDES = COUNTERFACTUAL, ORIGINAL = 0, 1
+
+
+def cut(pair: TokenPair, share_prefix: bool = True) -> tuple[int, int]:
+    """The lengths of a pair's prefix and tail. The first token, BOS, is always prefix."""
+    prefix = shared_length(pair.original[:-1], pair.counterfactual[:-1]) if share_prefix else 1
+    return prefix, max(len(pair.original), len(pair.counterfactual)) - prefix
+
+
+class Tails:
+    def __init__(
+        self, transformer: Transformer, pairs: Sequence[TokenPair], share_prefix: bool = True
+    ) -> None:
+        self.transformer = transformer
+        starts, lengths = np.array([cut(pair, share_prefix) for pair in pairs]).T
+        prefixes = [pair.original[:start] for pair, start in zip(pairs, starts, strict=True)]
+        self.cache = prefix_cache(transformer, prefixes)
+
+        column = np.arange(lengths.max())
+        filled = column < lengths[:, None]  # [B, T]
+        sizes = np.array([(len(p.counterfactual), len(p.original)) for p in pairs]).T[..., None]
+        unclipped = sizes - lengths[:, None] + column
+        positions = unclipped.clip(starts[:, None], sizes - 1)  # [2, B, T]
+        real = positions == unclipped
+        tokens = [
+            [prompt[at] for prompt, row in zip(prompts, rows, strict=True) for at in row]
+            for prompts, rows in (
+                ([pair.counterfactual for pair in pairs], positions[COUNTERFACTUAL].tolist()),
+                ([pair.original for pair in pairs], positions[ORIGINAL].tolist()),
+            )
+        ]
+        self.unequal = bool((real[0] != real[1]).any())
+
+        def tensor(array: object) -> Tensor:
+            return torch.as_tensor(array, device=transformer.device)
+
+        self.shape = filled.shape
+        self.cells = tensor(np.flatnonzero(filled))  # [N]
+        self.rows = tensor(filled.cumsum() - 1)  # [B * T] the token in each cell
+        self.last = tensor(lengths.cumsum() - 1)  # [B]
+        self.from_end = tensor((lengths[:, None] - 1 - column)[filled])  # [N]
+        self.real = tensor(real[:, filled])  # [2, N]
+        packed = tensor(positions[:, filled])
+        with torch.no_grad():
+            self.embeddings = transformer.embed(tensor(tokens)[:, self.cells], packed)  # [2, N, D]
+        self.angles = [transformer.rotary(run) for run in packed] if transformer.rotary else None
+
+        before = np.arange(starts.max())
+        on_prefix = np.broadcast_to((before < starts[:, None])[:, None], (*real.shape, len(before)))
+        on_tail = (column[:, None] > column) & real[:, :, None] | (column[:, None] == column)
+        visible = np.concatenate([on_prefix, on_tail], -1)  # [2, B, T, P + T]
+        keys = np.concatenate([np.broadcast_to(before, on_prefix[:, :, 0].shape), positions], -1)
+        distance = positions[..., None] - keys[:, :, None]
+        self.visible = {
+            window: tensor(visible & (distance < (window or np.inf)))[:, :, None, None]
+            for window in {block.window for block in transformer.blocks}
+        }
+
+    def attend(self, layer: int, qkv: Tensor, sides: Tensor) -> Tensor:
+        """Each head's values [C, N, H, E], from `qkv` [C, N, 3H, E] and `sides` [C, 2, H]."""
+        block = self.transformer.blocks[layer]
+        q, k, v = qkv.chunk(3, -2)
+        q = rotate(block.query_norm(q), self._angles(sides[:, 0])) * block.scale
+        k = rotate(block.key_norm(k), self._angles(sides[:, 1]))
+        q, k, v = map(self._in_rows, (q, k, v))
+        prefix_keys, prefix_values = map(wide, self.cache[layer])
+        pairs, key_heads, prefix, _ = prefix_keys.shape
+
+        def on_prefix(x: Tensor, cached: Tensor) -> Tensor:
+            # All circuits, and all heads of a group, share one copy of the prefix.
+            grouped = x.reshape(pairs, key_heads, -1, x.shape[-1])
+            return (grouped @ cached).view(*x.shape[:-1], -1)
+
+        scores = torch.cat([on_prefix(q, prefix_keys.mT), q @ k.mT], -1)
+        weights = self._softmax(scores, self.visible[block.window], sides[:, 1])
+        values = on_prefix(weights[..., :prefix], prefix_values) + weights[..., prefix:] @ v
+        return values.permute(2, 0, 3, 1, 4).flatten(1, 2).index_select(1, self.cells)
+
+    def _in_rows(self, x: Tensor) -> Tensor:
+        """[C, N, H, E] to [B, H, C, T, E]"""
+        rows = torch.unflatten(x.index_select(1, self.rows), 1, self.shape)
+        return rows.permute(1, 3, 0, 2, 4).contiguous()
+
+    def _angles(self, sides: Tensor) -> Tensor | None:
+        if self.angles is None or not self.unequal:
+            return self.angles[0] if self.angles else None
+        start, end = (angles[:, None] for angles in self.angles)
+        return start + (end - start) * sides[:, None, :, None]
+
+    def _softmax(self, scores: Tensor, visible: Tensor, sides: Tensor) -> Tensor:
+        if not self.unequal:
+            return scores.masked_fill_(~visible[0], -torch.inf).softmax(-1)
+        start, end = visible.to(scores.dtype)
+        presence = start + (end - start) * sides.T[:, :, None, None]
+        # Presence multiplies the weights, where a mask of -inf would have no gradient.
+        peak = scores.detach().masked_fill(presence == 0, -torch.inf).amax(-1, keepdim=True)
+        weights: Tensor = (scores - peak).clamp(max=_MAX_HIDDEN_LOGIT).exp() * presence
+        return weights / weights.sum(-1, keepdim=True)
+
+
+# A hidden key may outscore all visible ones by so much that its exponential overflows.
+_MAX_HIDDEN_LOGIT = 20.0

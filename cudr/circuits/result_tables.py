@@ -1,0 +1,84 @@
+"""An analysis as CSV files."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+
+from cudr.circuits.exchange import write_edges
+from cudr.circuits.results import Results
+from cudr.circuits.statistics.estimates import Estimates, Measure, cluster_count
+from cudr.circuits.statistics.selection import LEAF_EDGES, ranking, top
+from cudr.files.storage import file_name, replacing
+from cudr.files.tables import write_table
+
+TABLES = ("circuits", "edges.csv", "faithfulness.csv", "nodes.csv", "positions.csv")
+
+
+def write_tables(estimates: Estimates, folder: Path) -> None:
+    results = estimates.results
+    graph, scored = results.graph, [result for result in results.tasks if result.scores.size]
+    with replacing(folder / "circuits") as scratch:
+        for result in scored:
+            scores = result.mean_scores
+            path = scratch / f"{file_name(result.task.name)}.csv"
+            write_edges(path, graph, scores, top(scores, LEAF_EDGES))
+    if len(subjects := results.subjects) == 1:
+        scores = subjects[0].mean_scores
+        write_edges(folder / "edges.csv", graph, scores, ranking(scores))
+    tables = {
+        "faithfulness": faithfulness_rows(estimates),
+        "nodes": _node_rows(results),
+        "positions": _position_rows(results),
+    }
+    for name, found in tables.items():
+        if rows := list(found):
+            write_table(folder / f"{name}.csv", list(rows[0]), rows)
+
+
+def faithfulness_rows(estimates: Estimates) -> Iterator[dict[str, Any]]:
+    """One row for each task and trial, over the pairs of all repeats. A missing ratio is None."""
+    results, settings = estimates.results, estimates.results.settings
+    for result in results.tasks:
+        counts = {"pairs": len(result.clusters), "clusters": cluster_count([result])}
+        means = result.outcomes.mean(1, dtype=float)
+        for (trial, row), used in zip(result.rows.items(), result.edges_used, strict=True):
+            figures = {"logit_diff": means[row, 0], "metric_value": means[row, 1]}
+            for measure in get_args(Measure):
+                value, error, spread, _ = estimates([result], trial, measure)
+                figures |= {measure: value, f"{measure}_low": value - error}
+                figures |= {f"{measure}_high": value + error, f"{measure}_sd": spread}
+            yield {
+                "task": result.task.name,
+                "method": settings["method"],
+                **trial._asdict(),
+                **{name: rounded(value) for name, value in figures.items()},
+                "metric": settings["metric"],
+                "edges_used": rounded(used),
+                **counts,
+                "in_sample": results.description["in_sample"],
+            }
+
+
+def rounded(value: float) -> float | None:
+    return float(f"{value:.7g}") if math.isfinite(value) else None
+
+
+def _node_rows(results: Results) -> Iterator[dict[str, Any]]:
+    """A node's score is the sum over its outgoing edges. Learned scores are only ranks."""
+    for result in results.tasks:
+        if result.positions.size:
+            scores = np.bincount(results.graph.writers, result.mean_scores).astype(float)
+            for node in ranking(scores):
+                name = results.graph.writer_names[node]
+                yield {"task": result.task.name, "node": name, "score": rounded(scores[node])}
+
+
+def _position_rows(results: Results) -> Iterator[dict[str, Any]]:
+    for result in results.tasks:
+        for node, scores in enumerate(result.positions.tolist()):
+            named = {"task": result.task.name, "node": results.graph.writer_names[node]}
+            for distance, score in enumerate(scores):
+                yield {**named, "position": -1 - distance, "score": rounded(score)}

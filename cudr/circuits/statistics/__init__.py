@@ -1,0 +1,1 @@
+"""From scores and outcomes to circuits, estimates and comparisons."""

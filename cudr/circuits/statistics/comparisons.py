@@ -1,0 +1,121 @@
+"""Circuits set beside each other: overlap, transfer, layers, and agreement with exact patching."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cudr.circuits.graph import Edges, Floats, Graph
+from cudr.circuits.options import Protocol
+from cudr.circuits.plan import transferred
+from cudr.circuits.results import OWN, TaskResult, Trial
+from cudr.circuits.statistics.estimates import Estimates
+from cudr.circuits.statistics.selection import ancestors, hierarchy, overlap, top
+
+CASE_EDGES = 30  # the paper's Table 5
+
+
+class Agreement(NamedTuple):
+    edges: int
+    correlation: float
+    rank_correlation: float
+    same_sign: float
+    relative_error: float  # the median of |score - effect| / |effect|
+
+
+class Case(NamedTuple):
+    task: str
+    texts: list[str]
+    missing: Edges
+
+
+def correlation(first: Floats, second: Floats) -> float:
+    """Pearson's r over the places where both have a number."""
+    both = np.isfinite(first) & np.isfinite(second)
+    if both.sum() < 3 or not (first[both].std() and second[both].std()):
+        return np.nan
+    return float(np.corrcoef(first[both], second[both])[0, 1])
+
+
+def overlaps(rows: Sequence[TaskResult], columns: Sequence[TaskResult], size: int) -> Floats:
+    """How many of their best edges each two tasks share, as a mean over repeats."""
+    down, across = ([[top(s, size) for s in r.scores] for r in side] for side in (rows, columns))
+    return np.array([[np.mean(list(map(overlap, a, b))) for b in across] for a in down])
+
+
+def transfers(
+    estimates: Estimates,
+    sources: Sequence[TaskResult],
+    targets: Sequence[TaskResult],
+    protocol: Protocol,
+    size: int,
+) -> Floats:
+    """The protocol's headline ratio for each source's circuit on each target."""
+    measure = estimates.headline(protocol, *(target.task.framework for target in targets))
+    trials = [Trial(transferred(source.task), protocol, size) for source in sources]
+    return np.array([[estimates([t], trial, measure).value for t in targets] for trial in trials])
+
+
+def parents(results: Sequence[TaskResult]) -> list[dict[str, Edges]]:
+    """The hierarchy of each repeat."""
+    repeats = range(len(results[0].scores))
+    return [hierarchy({r.task: r.scores[repeat] for r in results}) for repeat in repeats]
+
+
+def feature_overlaps(
+    results: Sequence[TaskResult], features: Sequence[TaskResult], size: int
+) -> dict[str, list[float]]:
+    """For each L1 circuit, the share of its best edges that are among each feature's best."""
+    by_repeat = parents(results)
+    tops = [[top(scores, size) for scores in feature.scores] for feature in features]
+
+    def share(name: str, feature: list[Edges]) -> float:
+        pairs = [(found[name][:size], best) for found, best in zip(by_repeat, feature, strict=True)]
+        edges = sum(len(parent) for parent, _ in pairs)
+        return sum(overlap(*pair) for pair in pairs) / edges if edges else np.nan
+
+    names = dict.fromkeys(ancestors(result.task.sense)["L1"] for result in results)
+    return {name: [share(name, feature) for feature in tops] for name in names}
+
+
+def edges_by_layer(
+    graph: Graph, results: Sequence[TaskResult], features: Sequence[TaskResult], size: int
+) -> Floats:
+    """[2, target layer, source layer]: a relation's best edges in no feature's, and in some.
+
+    Layers count from the embedding to the output. The counts are means over relations and repeats.
+    """
+    counts = np.zeros((2, graph.layers + 2, graph.layers + 2))
+    for repeat in range(repeats := len(results[0].scores)):
+        linguistic = np.concatenate([top(feature.scores[repeat], size) for feature in features])
+        for result in results:
+            edges = top(result.scores[repeat], size)
+            nodes = graph.reader_nodes[graph.readers[edges]], graph.writers[edges]
+            layers = (graph.node_layers(node) + 1 for node in nodes)
+            np.add.at(counts, (np.isin(edges, linguistic).astype(int), *layers), 1)
+    return counts / repeats / len(results)
+
+
+def failed_transfers(sources: Sequence[TaskResult], targets: Sequence[TaskResult]) -> list[Case]:
+    """Pairs of the first repeat that a task's own circuit gets right and the source's wrong."""
+    own, foreign = (Trial(name, "patch_in", CASE_EDGES) for name in (OWN, f"source {OWN}"))
+    cases = []
+    for target in (target for target in targets if foreign in target.rows):
+        right, also_right = (target.outcomes[target.rows[t], :, 0] > 0 for t in (own, foreign))
+        if len(found := np.flatnonzero(right & ~also_right & (target.repeats == 0))):
+            source = next(s for s in sources if s.task.sense == target.task.sense)
+            best, theirs = (top(result.scores[0], CASE_EDGES) for result in (target, source))
+            texts = [target.texts[index] for index in found]
+            cases.append(Case(target.task.name, texts, best[~np.isin(best, theirs)]))
+    return cases
+
+
+def agreement(results: Sequence[TaskResult]) -> Agreement | None:
+    if not (checked := [result.checked for result in results if result.checked.size]):
+        return None
+    scores, effects = np.concatenate(checked, 1)
+    errors = abs(scores - effects) / np.maximum(abs(effects), 1e-12)
+    same_sign = float(np.mean(np.sign(scores) == np.sign(effects)))
+    ranks = (values.argsort().argsort().astype(float) for values in (scores, effects))
+    correlations = correlation(scores, effects), correlation(*ranks)
+    return Agreement(len(scores), *correlations, same_sign, float(np.median(errors)))

@@ -1,0 +1,1 @@
+"""Annotated discourse corpora, in the formats that they come in."""

@@ -1,0 +1,1 @@
+"""The CuDR task: its corpus, splits, prompts and samples."""

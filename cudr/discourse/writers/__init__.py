@@ -1,0 +1,1 @@
+"""Language models that write counterfactual second arguments."""

@@ -1,0 +1,1 @@
+"""Users' files in, whole files out, and who owns what in a folder."""

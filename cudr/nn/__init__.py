@@ -1,0 +1,1 @@
+"""A transformer described by its parts, the model families, and the plain forward pass."""

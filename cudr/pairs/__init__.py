@@ -1,0 +1,1 @@
+"""Minimal pairs of prompts: their types, files, samples and tokens."""

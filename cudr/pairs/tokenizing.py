@@ -1,0 +1,100 @@
+"""From pairs of text to pairs of tokens. This is the one place that adds BOS to them."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any
+
+from cudr.errors import InputError
+from cudr.pairs.types import PromptPair, TokenPair, shared_length
+
+# No tokenizer averages more, so longer text is refused without tokenising it.
+_MAX_CHARACTERS_PER_TOKEN = 50
+_TEXTS_AT_A_TIME = 1000  # the tokenizer's own records are many times larger than the tokens
+
+
+class PairTokenizer:
+    def __init__(self, tokenizer: Any, config: Any) -> None:
+        self.tokenizer, self.config = tokenizer, config
+        # Qwen has no BOS; its end-of-text token stands between documents, as GPT-2's does.
+        self.bos = tokenizer.bos_token_id
+        self.bos = tokenizer.eos_token_id if self.bos is None else self.bos
+        if self.bos is None:
+            raise InputError(f"{config.name_or_path} has neither a BOS nor an EOS token.")
+        self.bos_text: str = tokenizer.decode([self.bos])
+        self._anchor = self._encode(["\n"])[0]
+        self.continuation = cache(self._continuation)
+
+    def prompts(self, texts: Sequence[str], places: Sequence[str]) -> list[list[int]]:
+        for text, where in zip(texts, places, strict=True):
+            self._require_short(text, where)
+        return [ids if ids[:1] == [self.bos] else [self.bos, *ids] for ids in self._encode(texts)]
+
+    def pairs(self, pairs: Sequence[PromptPair]) -> list[TokenPair | None]:
+        """None stands for a pair whose answers no single token tells apart."""
+        places = [pair.where for pair in pairs]
+        originals = self.prompts([pair.clean for pair in pairs], places)
+        counterfactuals = self.prompts([pair.corrupt for pair in pairs], places)
+        return [
+            self.decided(original, counterfactual, pair.answers, pair.wrong_answers, pair.where)
+            for pair, original, counterfactual in zip(
+                pairs, originals, counterfactuals, strict=True
+            )
+        ]
+
+    def decided(
+        self,
+        original: list[int],
+        counterfactual: list[int],
+        answers: Iterable[str | int],
+        wrong_answers: Iterable[str | int],
+        where: str,
+    ) -> TokenPair | None:
+        """Append to both prompts the tokens that all answers begin with; the next one decides."""
+        right, wrong = (
+            [self._answer(answer, where) for answer in group] for group in (answers, wrong_answers)
+        )
+        shared = right[0][: shared_length(*right, *wrong)]
+        longest = max(len(original), len(counterfactual)) + len(shared)
+        if longest > self.config.max_position_embeddings:
+            raise self._too_long(where, f"{longest:,} tokens")
+        if min(len(original), len(counterfactual)) < 2:
+            raise InputError(f"{where}: a prompt is empty.")
+        if any(len(tokens) == len(shared) for tokens in right + wrong):
+            return None
+        first, second = (sorted({t[len(shared)] for t in group}) for group in (right, wrong))
+        if set(first) & set(second):
+            return None
+        return TokenPair(original + shared, counterfactual + shared, first, second)
+
+    def _answer(self, answer: str | int, where: str) -> list[int]:
+        if isinstance(answer, str):
+            self._require_short(answer, where)
+            return self.continuation(answer)
+        if not 0 <= answer < self.config.vocab_size:
+            raise InputError(
+                f"{where}: token {answer} is outside the model's {self.config.vocab_size:,} tokens."
+            )
+        return [answer]
+
+    def _continuation(self, text: str) -> list[int]:
+        """Tokens for text inside a prompt. At the very start, some tokenizers add a space."""
+        (anchored,), length = self._encode(["\n" + text]), len(self._anchor)
+        return anchored[length:] if anchored[:length] == self._anchor else self._encode([text])[0]
+
+    def _encode(self, texts: Sequence[str]) -> list[list[int]]:
+        tokens = []
+        for start in range(0, len(texts), _TEXTS_AT_A_TIME):
+            batch = list(texts[start : start + _TEXTS_AT_A_TIME])
+            options = {"add_special_tokens": False, "return_attention_mask": False}
+            tokens += self.tokenizer(batch, **options, verbose=False)["input_ids"]
+        return tokens
+
+    def _require_short(self, text: str, where: str) -> None:
+        if len(text) > self.config.max_position_embeddings * _MAX_CHARACTERS_PER_TOKEN:
+            raise self._too_long(where, f"{len(text):,} characters")
+
+    def _too_long(self, where: str, length: str) -> InputError:
+        return InputError(
+            f"{where}: a text of {length} is past the model's context of "
+            f"{self.config.max_position_embeddings:,} tokens."
+        )

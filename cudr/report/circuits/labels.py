@@ -1,0 +1,58 @@
+"""What tasks, frameworks and circuits are called in a report, and how their lines look."""
+
+from collections.abc import Iterable
+from itertools import count
+from typing import Any
+
+from cudr.circuits.statistics.estimates import Estimate
+from cudr.discourse.relations import short_name
+from cudr.pairs.types import CAUSALITY, Task
+from cudr.report.page import number
+
+METHODS = {
+    "eap": "edge attribution patching",
+    "eap_ig": "EAP with integrated gradients",
+    "exact": "exact patching of the best EAP edges",
+    "learned": "learned masks",
+}
+_FRAMEWORKS = {"grid": "the grid corpus", CAUSALITY: "implicit causality", "": "the pairs"}
+_LINES: dict[str, tuple[str, str]] = {
+    "L3": ("#c1272d", "-"),
+    "source L3": ("#7b3294", "-"),
+    "L2": ("#e08214", "-"),
+    "L1": ("#0b5cad", "-"),
+    "L0": ("#1b9e77", "-"),
+    "IOI": ("#8c6d31", "--"),
+    "output": ("#222222", ":"),
+    "random": ("#999999", "--"),
+}
+
+
+def task_label(task: Task, with_framework: bool = False) -> str:
+    label = short_name(task.label) or task.name
+    return f"{task.framework} {label}".strip() if with_framework else label
+
+
+def framework_label(framework: str) -> str:
+    return _FRAMEWORKS.get(framework, framework.upper())
+
+
+def line_styles(circuits: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """For a whole figure, so that its legend holds in a panel that lacks a line too."""
+    spare = ((f"C{index}", "-.") for index in count())
+    looks = {
+        name: _LINES.get(name) or _LINES.get(name.removeprefix("source ")) or next(spare)
+        for name in circuits
+    }
+    return {
+        name: {"color": colour, "linestyle": dashes} for name, (colour, dashes) in looks.items()
+    }
+
+
+def with_interval(estimate: Estimate) -> str:
+    """
+    >>> with_interval(Estimate(0.912, 0.034, 0.0, 13))
+    '0.91±0.03'
+    """
+    value = number(estimate.value)
+    return value if number(estimate.margin) == "–" else f"{value}±{number(estimate.margin)}"

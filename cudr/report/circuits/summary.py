@@ -1,0 +1,133 @@
+"""A circuit analysis in numbers: for `summary.json`, TensorBoard and the closing table."""
+
+from typing import Any, get_args
+
+import numpy as np
+
+from cudr.circuits.options import PROTOCOLS
+from cudr.circuits.result_tables import rounded
+from cudr.circuits.results import OWN, Trial
+from cudr.circuits.statistics.comparisons import (
+    agreement,
+    edges_by_layer,
+    feature_overlaps,
+    parents,
+)
+from cudr.circuits.statistics.estimates import Estimates, Measure, accuracy
+from cudr.console import print_table, say
+from cudr.pairs.types import BIAS
+from cudr.report.circuits.accuracy import print_accuracy
+from cudr.report.circuits.curves import curve_names
+from cudr.report.circuits.faithfulness import warnings
+from cudr.report.circuits.features import FEATURE_EDGES, bias_falls, features_of
+from cudr.report.circuits.labels import framework_label, with_interval
+from cudr.report.circuits.transfer import crossings
+
+
+def summarise(estimates: Estimates) -> dict[str, Any]:
+    """The accuracy at the top is that of the source framework."""
+    results = estimates.results
+    sources, checked = results.of(results.frameworks[0]), agreement(results.subjects)
+    summary = {
+        **accuracy(sources),
+        "model": results.description["model"],
+        "method": results.settings["method"],
+        "edges": len(results.graph),
+        "in_sample": results.description["in_sample"],
+        "set_aside": len(results.description["set_aside"]),
+        "agreement_with_exact_patching": checked and checked._asdict(),
+        "frameworks": {name or "pairs": _framework(estimates, name) for name in results.frameworks},
+    }
+    for crossing in crossings(estimates):
+        found = summary["frameworks"][crossing.framework].setdefault("overlap_correlation", {})
+        found[crossing.protocol] = crossing.correlation
+    if results.settings["hierarchy"] and sources[0].task.sense:
+        by_repeat = parents(sources)
+        summary["hierarchy"] = {n: np.mean([len(p[n]) for p in by_repeat]) for n in by_repeat[0]}
+    if features := features_of(results):
+        counts = edges_by_layer(results.graph, sources, features, FEATURE_EDGES).sum(1)
+        summary["edges_by_source_layer"] = dict(
+            zip(("discourse_only", "shared"), counts, strict=True)
+        )
+    if probes := results.of(BIAS):
+        summary["bias_gap_fall"] = {
+            name: dict(zip(results.sizes, bias_falls(probes, name, results.sizes)[0], strict=True))
+            for name in curve_names(probes)
+        }
+    return dict(_as_json(summary))
+
+
+def scalars(summary: dict[str, Any]) -> dict[str, float]:
+    """The figures to follow over training."""
+    figures: dict[str, float | None] = {}
+    for name, framework in summary["frameworks"].items():
+        figures |= {f"analysis/{name}/{key}": x for key, x in framework["accuracy"].items()}
+        for protocol, by_measure in framework["curves"].get(OWN, {}).items():
+            for size, value in by_measure["recovery"].items():
+                figures[f"recovery/{name}/{protocol}/{size}"] = value
+    return {name: value for name, value in figures.items() if value is not None}
+
+
+def print_closing(estimates: Estimates) -> None:
+    results = estimates.results
+    print_accuracy([{"group": n or "pairs", **accuracy(results.of(n))} for n in results.frameworks])
+    for framework in results.frameworks if results.sizes else ():
+        tasks = results.of(framework)
+        ratios = [(protocol, estimates.headline(protocol, framework)) for protocol in PROTOCOLS]
+        rows = [
+            [size, *(with_interval(estimates(tasks, Trial(OWN, p, size), m)) for p, m in ratios)]
+            for size in results.sizes
+        ]
+        rows.append(["Tasks", *(f"{estimates.counted(tasks, *r)} of {len(tasks)}" for r in ratios)])
+        title = f"{results.settings['method']} circuits on {framework_label(framework)}"
+        print_table(title, ["Edges", *map(" ".join, ratios)], rows)
+    if results.settings["mib"] and results.sizes:
+        for result in results.subjects:
+            say("{}: CPR {:.3f}, CMD {:.3f}".format(result.task.name, *estimates.mib(result)))
+    for warning in warnings(estimates):
+        say(warning.text)
+    if aside := results.description["set_aside"]:
+        say(f"Set aside: {len(aside):,}, listed in the report. First: {': '.join(aside[0])}.")
+
+
+def _framework(estimates: Estimates, name: str) -> dict[str, Any]:
+    results = estimates.results
+    tasks = results.of(name)
+    figures: dict[str, Any] = {
+        "accuracy": accuracy(tasks),
+        "at_chance": estimates.at_chance[name],
+        "tasks": len(tasks),
+        "tasks_with_ratio": {
+            protocol: {m: estimates.counted(tasks, protocol, m) for m in get_args(Measure)}
+            for protocol in PROTOCOLS
+        },
+        "curves": {
+            circuit: {
+                protocol: {
+                    measure: {
+                        size: estimates(tasks, Trial(circuit, protocol, size), measure).value
+                        for size in results.sizes
+                    }
+                    for measure in get_args(Measure)
+                }
+                for protocol in PROTOCOLS
+            }
+            for circuit in curve_names(tasks)
+        },
+    }
+    if results.settings["mib"]:
+        figures["cpr"], figures["cmd"] = np.mean([estimates.mib(task) for task in tasks], axis=0)
+    if features := features_of(results):
+        figures["feature_overlap"] = {
+            parent: dict(zip((feature.task.label for feature in features), shares, strict=True))
+            for parent, shares in feature_overlaps(tasks, features, FEATURE_EDGES).items()
+        }
+    return figures
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(key): _as_json(item) for key, item in value.items()}
+    if isinstance(value, list | np.ndarray):
+        return [_as_json(item) for item in value]
+    return rounded(float(value)) if isinstance(value, float | np.floating) else value

@@ -1,0 +1,1 @@
+"""A study: several commands that run in order, each only when its input has changed."""
