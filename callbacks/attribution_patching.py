@@ -21,7 +21,7 @@ from cudr.errors import InputError
 from cudr.files.storage import remove
 from cudr.pairs.types import Sample, Task
 from cudr.report.circuits.summary import print_closing, scalars
-from cudr.report.publish import publish_analysis, require_replaceable
+from cudr.report.publish import analysis_outputs, publish_analysis
 
 
 class AttributionPatching(Callback):
@@ -38,7 +38,8 @@ class AttributionPatching(Callback):
         self._learned: list[Tensor] = []
 
     def setup(self, trainer: Any, module: Any, stage: str) -> None:
-        require_replaceable(Path(trainer.default_root_dir))
+        self._job = {"command": "analysis", "model": module.name}
+        analysis_outputs(Path(trainer.default_root_dir), self._job).check()
         graph = graph_of(module.config, self.settings.split_qkv)
         samples, seed = trainer.datamodule.discovery, trainer.datamodule.description["seed"]
         self._imports = read_imports(self.settings.circuits, graph, samples, seed)
@@ -96,7 +97,9 @@ class AttributionPatching(Callback):
         if trainer.is_global_zero:
             estimates = Estimates(self.results)
             boards = [Path(x.log_dir) for x in trainer.loggers if isinstance(x, TensorBoardLogger)]
-            summary = publish_analysis(estimates, folder, boards, trainer.global_step)
+            summary = publish_analysis(
+                estimates, folder, self._job, False, boards, trainer.global_step
+            )
             for logger in trainer.loggers:
                 logger.log_metrics(scalars(summary), trainer.global_step)
             print_closing(estimates)

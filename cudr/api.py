@@ -56,10 +56,12 @@ class Circuit:
 
     def save(self, folder: str | Path) -> None:
         """The files and the report that `lightning validate` writes."""
-        from cudr.report.publish import publish_analysis  # matplotlib is slow to load
+        from cudr.report.publish import analysis_outputs, publish_analysis  # slow to load
 
+        job = {"command": "Circuit.save", "model": self.results.description["model"]}
         with exclusive(Path(folder)):
-            publish_analysis(Estimates(self.results), Path(folder))
+            analysis_outputs(Path(folder), job).check()
+            publish_analysis(Estimates(self.results), Path(folder), job)
 
 
 def find_circuit(

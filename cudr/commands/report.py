@@ -17,7 +17,7 @@ def main(args: list[str]) -> None:
 
     from cudr.console import say
     from cudr.files.storage import exclusive
-    from cudr.report.publish import SavedRuns
+    from cudr.report.saved_runs import SavedRuns
     from cudr.study.state import read_state
 
     first, alone = options.folders[0], len(options.folders) == 1

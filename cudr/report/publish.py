@@ -1,133 +1,51 @@
-"""`report.html` and `summary.json`, for a fresh analysis or for the saved runs in some folders."""
+"""Write the files of one analysis: its results, tables, summary and page."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from cudr.circuits.result_tables import TABLES, write_tables
-from cudr.circuits.results import DESCRIPTION, TENSORS, Results
-from cudr.circuits.statistics.accuracy import MEASURES
-from cudr.circuits.statistics.estimates import Estimates, accuracy
-from cudr.errors import InputError
-from cudr.files.storage import read_document, remove, write_document
-from cudr.report.causality.sections import causality_sections
-from cudr.report.circuits.accuracy import COLUMNS, accuracy_cells
-from cudr.report.circuits.labels import framework_label
-from cudr.report.circuits.sections import circuit_sections, comparison_section
+from cudr.circuits.results import DESCRIPTION, TENSORS
+from cudr.circuits.statistics.estimates import Estimates
+from cudr.files.jobs import Job
+from cudr.files.ownership import Outputs
+from cudr.files.storage import write_document
+from cudr.report.circuits.sections import circuit_sections
 from cudr.report.circuits.summary import summarise
-from cudr.report.corpus import corpus_sections
-from cudr.report.page import Section, Table, write_page
+from cudr.report.page import write_page
 from cudr.report.tensorboard import log_plots
-from cudr.study.state import read_state
 
 
-def require_replaceable(folder: Path) -> None:
-    if (folder / "circuits").exists() and not (folder / TENSORS).exists():
-        raise InputError(
-            f"{folder / 'circuits'} is not from an earlier run, and would be replaced. "
-            "Choose another folder."
-        )
+def analysis_outputs(folder: Path, job: Job, overwrite: bool = False) -> Outputs:
+    """All that `publish_analysis` may write. Call its `check()` before the analysis starts."""
+    names = [TENSORS, DESCRIPTION, *TABLES, "summary.json", "report.html"]
+    return Outputs(folder, names, job, overwrite)
 
 
 def publish_analysis(
-    estimates: Estimates, folder: Path, boards: Sequence[Path] = (), step: int = 0
+    estimates: Estimates,
+    folder: Path,
+    job: Job,
+    overwrite: bool = False,
+    boards: Sequence[Path] = (),
+    step: int = 0,
 ) -> dict[str, Any]:
-    """Write all files of one analysis, and return its summary."""
-    require_replaceable(folder)
-    # Or a run that is cut short would leave an earlier one's figures beside its own.
-    for name in ("report.html", "summary.json", *TABLES):
-        remove(folder / name)
-    estimates.results.save(folder)
-    write_tables(estimates, folder)
+    """Write all files of one analysis at once, and return its summary.
+
+    Args:
+        estimates: The results.
+        folder: Where the files go.
+        job: The command, model, inputs and settings. Only this job's files are replaced.
+        overwrite: Whether to replace other files too.
+        boards: TensorBoard folders that get the figures.
+        step: The figures' step in TensorBoard.
+    """
     summary, sections = summarise(estimates), circuit_sections(estimates)
-    write_document(folder / "summary.json", "summary", summary)
-    write_page(folder / "report.html", "Circuits", sections)
+    with analysis_outputs(folder, job, overwrite).writing() as scratch:
+        estimates.results.save(scratch)
+        write_tables(estimates, scratch)
+        write_document(scratch / "summary.json", "summary", summary)
+        write_page(scratch / "report.html", "Circuits", sections)
     for board in boards:
         log_plots(board, sections, step)
     return summary
-
-
-class SavedRuns:
-    """The results in some folders, each a run's or a study's, by the name of their folder."""
-
-    def __init__(self, folders: Sequence[Path]) -> None:
-        self.trained: dict[str, dict[str, Any]] = {}
-        self.corpora: list[dict[str, Any]] = []
-        self.analyses: dict[str, Estimates] = {}
-        self.statistics: list[dict[str, Any]] = []
-        for name, folder in _named(folders):
-            if not self._read(name, folder) and folder in folders:
-                raise InputError(
-                    f"{folder} holds no results to report. Continuations need `cudr annotate` and "
-                    "`cudr analyze` first."
-                )
-
-    def write(self, out: Path, title: str) -> None:
-        sections = [section for corpus in self.corpora for section in corpus_sections(corpus)]
-        if rows := list(self._accuracy_rows()):
-            caption = (
-                "Accuracy on evaluation pairs in both directions (the paper's Table 13). A "
-                "fine-tuning stage draws pairs at random; an analysis weighs its tasks alike."
-            )
-            sections.append(
-                Section("The task", [Table(caption, ["Stage", "Data", *COLUMNS], rows)])
-            )
-        if (compared := comparison_section(self.analyses)).blocks:
-            sections.append(compared)
-        for name, estimates in self.analyses.items():
-            sections += circuit_sections(estimates, name if len(self.analyses) > 1 else "")
-        sections += causality_sections(self.statistics) if self.statistics else []
-        write_page(out / "report.html", title, sections)
-        write_document(out / "summary.json", "summary", self._summary())
-
-    def _read(self, name: str, folder: Path) -> bool:
-        """Whether the folder had anything for a report."""
-        run = read_document(folder / "run.json", "run") if (folder / "run.json").exists() else {}
-        corpora = [read_document(file, "corpus") for file in sorted(folder.glob("*.summary.json"))]
-        statistics = [read_document(file, "statistics") for file in folder.glob("statistics.json")]
-        if run.get("accuracy"):
-            self.trained[name] = run
-        if (folder / DESCRIPTION).exists():
-            self.analyses[name] = Estimates(Results.load(folder))
-        self.corpora += corpora
-        self.statistics += statistics
-        return bool(corpora or statistics) or name in self.trained or name in self.analyses
-
-    def _accuracy_rows(self) -> Iterator[list[object]]:
-        for name, run in self.trained.items():
-            for group in run["accuracy"]:
-                yield [name, framework_label(group["group"]), *accuracy_cells(group)]
-        for name, estimates in self.analyses.items():
-            for framework in estimates.results.frameworks:
-                figures = accuracy(estimates.results.of(framework))
-                yield [name, framework_label(framework), *accuracy_cells(figures)]
-
-    def _summary(self) -> dict[str, Any]:
-        """The first analysis is at the top, as in its own folder; all are under `runs`."""
-        runs = {name: summarise(estimates) for name, estimates in self.analyses.items()}
-        trained = {name: run["accuracy"] for name, run in self.trained.items()}
-        summary: dict[str, Any] = {}
-        for groups in trained.values():
-            summary = {measure: groups[0][measure] for measure in MEASURES}
-        summary |= next(iter(runs.values()), {})
-        if len(self.statistics) == 1:  # several may use one name for different runs
-            summary["models"] = _headlines(self.statistics[0]["models"])
-        return summary | {"training": trained, "runs": runs if len(runs) > 1 else {}}
-
-
-def _headlines(models: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    keys = ("bias_correlation", "interaction_chi2", "explanation_share")
-    return {name: {key: figures[key] for key in keys} for name, figures in models.items()}
-
-
-def _named(folders: Sequence[Path]) -> Iterator[tuple[str, Path]]:
-    names = [folder.resolve().name for folder in folders]
-    for folder, name in zip(folders, names, strict=True):
-        if not folder.is_dir():
-            raise InputError(f"{folder} is not a folder.")
-        name = name if names.count(name) == 1 else str(folder)
-        if (study := read_state(folder)) is None:
-            yield name, folder
-        else:
-            prefix = f"{name}/" if len(folders) > 1 else ""
-            yield from ((prefix + stage, folder / stage) for stage in study["stages"])

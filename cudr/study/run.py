@@ -10,7 +10,7 @@ from cudr.console import console, print_table, say
 from cudr.files.storage import exclusive, remove
 from cudr.models import load_config
 from cudr.report.circuits.summary import print_closing
-from cudr.report.publish import SavedRuns
+from cudr.report.saved_runs import SavedRuns
 from cudr.study.inputs import inputs_fingerprint
 from cudr.study.plan import Stage, Study
 from cudr.study.state import StudyState

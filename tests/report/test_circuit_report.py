@@ -40,7 +40,7 @@ def skilled(folder, name="task"):
 def test_users_text_stays_text(folder, tmp_path):
     results = skilled(folder, NAME)
     results.description["set_aside"] = [(NAME, NAME)]
-    publish_analysis(Estimates(results), out := tmp_path / "out")
+    publish_analysis(Estimates(results), out := tmp_path / "out", {"command": "test"})
     page = (out / "report.html").read_text()
     assert page.count("</script>") == 1 and '<img src="a"' not in page
     pictures = [
