@@ -4,7 +4,6 @@ import csv
 import io
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -12,7 +11,33 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cudr.errors import InputError
+from cudr.files.columns import (
+    ColumnNames,
+    Columns,
+    add_columns_option,
+    column_key,
+    parse_columns,
+    shared_columns,
+)
+from cudr.files.records import object_records
+from cudr.files.sources import TableSource, local_path, source_name
 from cudr.files.storage import write_text
+
+__all__ = [
+    "Columns",
+    "TableSource",
+    "TextTable",
+    "add_columns_option",
+    "column_key",
+    "local_path",
+    "parse_columns",
+    "read_table",
+    "read_text",
+    "require_size_in_limit",
+    "shared_columns",
+    "source_name",
+    "write_table",
+]
 
 MAX_FILE_BYTES = 500_000_000
 MAX_LINES = 10_000_000
@@ -32,16 +57,16 @@ _NUMBER = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
 @dataclass(frozen=True)
-class TableFile:
+class TextTable:
     """Rows of text, each with the line of the file on which it starts."""
 
-    path: Path
+    label: str  # the source, for messages
     columns: list[str]
     rows: list[dict[str, str]]
     lines: list[int]
 
     def where(self, index: int) -> str:
-        return f"{self.path}, line {self.lines[index]}"
+        return f"{self.label}, line {self.lines[index]}"
 
 
 class _Header(NamedTuple):
@@ -67,22 +92,15 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
 
 
-def column_key(name: str) -> str:
-    """
-    >>> column_key(" Verb Type ")
-    'verb_type'
-    """
-    return re.sub(r"[\s_-]+", "_", name.strip().lower())
-
-
 def read_table(
-    path: Path,
+    source: TableSource,
     required: Sequence[str],
     optional: Sequence[str] = (),
     aliases: Mapping[str, str] | None = None,
     max_rows: int = MAX_LINES,
     final_commas: bool = False,
-) -> TableFile:
+    columns: Columns | None = None,
+) -> TextTable:
     """Read a CSV file. The header is the first row that names every required column.
 
     Known columns match in any letter case and get their own spelling; others keep the file's.
@@ -90,9 +108,21 @@ def read_table(
     commas are punctuation. Empty cells past the header are padding if every row has them, unless
     `final_commas` says that any row's text may end in a comma.
     """
+    names = ColumnNames(required, optional, aliases, columns)
+    if isinstance(source, str | Path):
+        return _read_csv(Path(source), names, max_rows, final_commas)
+    records = list(object_records(source))
+    keys = list(dict.fromkeys(key for record in records for key in record))
+    names.require(keys, "table")
+    found = names.positions(keys, "table")
+    rows = [{name: str(r.get(keys[at], "")) for name, at in found.items()} for r in records]
+    return TextTable("table", list(found), rows, list(range(1, len(rows) + 1)))
+
+
+def _read_csv(path: Path, names: ColumnNames, max_rows: int, final_commas: bool) -> TextTable:
     source = _lines(path)
-    known = {name: name for name in (*required, *optional)} | dict(aliases or {})
-    header = _find_header(path, source, required, known)
+    header = _find_header(path, source, names)
+    positions = names.positions(header.cells, f"{path}, line {header.line}")
     width, delimiter = len(header.names), header.delimiter
 
     def ragged(line: int, count: int) -> InputError:
@@ -119,14 +149,13 @@ def read_table(
             padded.append((line, len(cells)))
         if len(rows) == max_rows:
             raise InputError(f"{path} has more than the limit of {max_rows:,} rows.")
-        pairs = zip(header.names, cells, strict=False)
-        rows.append({name: _unescape(cell) for name, cell in pairs if name})
+        rows.append({name: _unescape(cells[at]) for name, at in positions.items()})
         lines.append(line)
     if not rows:
         raise InputError(f"{path} has a header but no rows.")
     if padded and (final_commas or len(padded) < len(rows)):
         raise ragged(*padded[0])
-    return TableFile(path, list(filter(None, header.names)), rows, lines)
+    return TextTable(str(path), list(positions), rows, lines)
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
@@ -145,27 +174,17 @@ def _lines(path: Path) -> list[str]:
     return io.StringIO(text).readlines()  # unlike str.splitlines, only at line feeds
 
 
-def _find_header(
-    path: Path, source: Sequence[str], required: Sequence[str], known: Mapping[str, str]
-) -> _Header:
+def _find_header(path: Path, source: Sequence[str], names: ColumnNames) -> _Header:
     candidates = [
-        _Header(line, delimiter, cells, [known.get(column_key(c), c.strip()) for c in cells])
+        _Header(line, delimiter, cells, [cell.strip() for cell in cells])
         for delimiter in _DELIMITERS
         for line, cells in islice(_records(path, source, delimiter, strict=False), _MAX_TITLE_ROWS)
     ]
     if not candidates:
         list(_records(path, source, ",", strict=True))  # names the fault, if there is one
         raise InputError(f"{path} is empty.")
-    header = min(candidates, key=lambda h: (len({*required} - {*h.names}), h.line, -len(h.names)))
-    columns = Counter(filter(None, header.names))
-    where = f"{path}, line {header.line}"
-    if missing := [name for name in required if name not in columns]:
-        raise InputError(
-            f"{where}: missing column {', '.join(map(repr, missing))}. The first row must name "
-            f"the columns, and it has {', '.join(map(repr, columns))[:500]}."
-        )
-    if repeated := [name for name, count in columns.items() if count > 1]:
-        raise InputError(f"{where}: column {repeated[0]!r} stands more than once.")
+    header = min(candidates, key=lambda h: (len(names.missing(h.cells)), h.line, -len(h.names)))
+    names.require(header.cells, f"{path}, line {header.line}")
     return header
 
 

@@ -3,15 +3,18 @@
 import ast
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from cudr.errors import InputError
 from cudr.files.autocorrect import as_typed
 from cudr.files.json_files import MAX_LINES, read_json, read_json_lines
-from cudr.files.tables import column_key, read_table
+from cudr.files.tables import Columns, TableSource, column_key, read_table
 from cudr.pairs.types import PromptPair
+
+# For each class of rows, its answers or "table:column".
+AnswerSets = Mapping[str | int, str | Sequence[str]]
 
 _SPELLINGS = {
     "clean": ["original"],
@@ -28,7 +31,15 @@ _WORD_END = re.compile(r"""(?:[^\W_]|[,.!?])["»]?$|[;:…)\]%=+]$|s'$""")
 _YEARS = tuple(f"{year:02d}" for year in range(100))
 
 
-def read_pairs(path: Path) -> list[PromptPair]:
+def read_pairs(
+    source: TableSource, columns: Columns | None = None, answer_sets: AnswerSets | None = None
+) -> list[PromptPair]:
+    if answer_sets:
+        raise InputError("Answer sets cannot be read yet.")
+    if columns or not isinstance(source, str | Path):
+        table = read_table(source, ["clean", "corrupt"], aliases=_ALIASES, columns=columns)
+        return [pair_from(row, f"pair {number}") for number, row in enumerate(table.rows, 1)]
+    path = Path(source)
     # auto-circuit's format defines every space; the others are typed by people.
     literal = path.suffix.lower() == ".json"
     pairs = [pair_from(fields, where, literal) for where, fields in _rows(path)]
