@@ -1,4 +1,4 @@
-# lightning fit --config finetune --model.name runs/nsp/model --out runs/finetune
+# lightning fit --config finetune --model.name HuggingFaceTB/SmolLM2-135M --out runs/finetune
 trainer:
   max_epochs: 4
   gradient_clip_val: 1.0
@@ -7,4 +7,5 @@ data:
   class_path: cudr.datamodules.discourse.CudrDataModule
   init_args:
     steps_per_epoch: 100
+    curriculum_steps: 40
     accuracy_pairs: 256

@@ -7,4 +7,5 @@ data:
   class_path: cudr.datamodules.discourse.NspDataModule
   init_args:
     steps_per_epoch: 80
+    twin_share: 0
     accuracy_pairs: 256

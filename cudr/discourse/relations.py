@@ -52,6 +52,7 @@ _TABLE_6 = {
 }
 
 SENSES = tuple(_TABLE_6)
+CONCESSION = "Comparison.Concession.Arg2-as-denier"
 CONNECTIVES = {sense: connective for sense, (connective, _) in _TABLE_6.items()}
 _SENSE_OF = {connective: sense for sense, connective in CONNECTIVES.items()}
 COUNTERFACTUALS = {

@@ -8,6 +8,10 @@ from cudr.errors import InputError
 # Frameworks of tasks that only serve the analysis of others.
 CONTROL, BIAS = "control", "bias"
 CAUSALITY = "causality"  # the framework of pairs from the implicit-causality design
+TWINS = "twins"  # the framework of items with two first arguments that call for opposite answers
+
+# Endings of the names of accuracy groups, as in `gdtb/sound/other_argument`.
+SOUND, OTHER_ARGUMENT = "/sound", "/other_argument"
 
 
 class PromptPair(NamedTuple):
@@ -46,13 +50,17 @@ class Task(NamedTuple):
 
 
 class Sample(NamedTuple):
-    """The pairs drawn for one repeat of a task. Pairs of one cluster share a first argument."""
+    """The pairs drawn for one repeat of a task. Pairs of one cluster are not independent.
+
+    `controls` is empty, or holds each of `pairs` with another record's first argument.
+    """
 
     task: Task
     repeat: int
     pairs: Sequence[TokenPair]
     clusters: Sequence[str]
     texts: Sequence[str]
+    controls: Sequence[TokenPair] = ()
 
 
 class PairBatch(NamedTuple):
@@ -61,6 +69,7 @@ class PairBatch(NamedTuple):
     pairs: list[TokenPair]
     group: str = ""  # accuracy is counted for each group
     both_directions: bool = True
+    weight: float = 1.0  # of its mean loss, where processes share a training batch unevenly
 
 
 def sample_of(

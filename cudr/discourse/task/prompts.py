@@ -65,10 +65,16 @@ class Choice(NamedTuple):
         counterfactual = record.arg1, CONNECTIVES[other], record.continuations[other]
         return cls(*original, *counterfactual, option_first, record.where)
 
+    @classmethod
+    def of_twin(cls, instance: Instance, option_first: bool) -> Self:
+        """The counterfactual run keeps the connective, and has the twin's other first argument."""
+        choice = cls.of(instance, option_first)
+        return choice._replace(other_arg1=instance.record.twin, other_connective=choice.connective)
+
     def __str__(self) -> str:
-        return (
-            f"{self.arg1}, {self.connective} {self.option} | {self.other_connective} {self.other}"
-        )
+        swapped = f"{self.other_arg1}, " if self.other_arg1 != self.arg1 else ""
+        original = f"{self.arg1}, {self.connective} {self.option}"
+        return f"{original} | {swapped}{self.other_connective} {self.other}"
 
 
 def overlap(option: str, other: str) -> bool:

@@ -5,36 +5,29 @@ of the corpus, so a later analysis cannot meet what an earlier fine-tuning saw.
 """
 
 import random
-import re
 from collections import Counter
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import NamedTuple, TypeVar
 
 from cudr.discourse.task.corpus import Instance, Record
 from cudr.files.storage import fingerprint
 
 _TRAINING_ARGUMENTS, _DISCOVERY_ARGUMENTS = 0.70, 0.15
 _TRAINING_DOCUMENTS = 0.40
+_TRAINING, _DISCOVERY, _EVALUATION = range(3)  # as in Splits
+
+Item = TypeVar("Item")
 
 
 class Splits(NamedTuple):
     training: list[Record]
     discovery: list[Record]
     evaluation: list[Record]
-    leaking: list[Record]  # left out: their first argument is in an earlier split
-
-
-def argument_key(arg1: str) -> str:
-    """A first argument without what tokenisation and letter case change.
-
-    >>> argument_key("We ca n't go.") == argument_key("we can’t go")
-    True
-    """
-    return re.sub(r"\W+", "", arg1.casefold())
+    leaking: list[Record]  # left out: their first argument or document is in another split
 
 
 def split(records: Sequence[Record], repeat: int = 0, seed: int = 0) -> Splits:
-    """Split by first argument, or by document where there is one.
+    """Split by first argument, or by document where there is one. A twin stays whole.
 
     Real corpora are thin, so their held-out documents are halved anew for each repeat.
     """
@@ -45,34 +38,53 @@ def split(records: Sequence[Record], repeat: int = 0, seed: int = 0) -> Splits:
         {record.document for record in records if record.document} - training,
         key=lambda document: _unit(seed, repeat, document),
     )
-    halves = {document: 1 + index % 2 for index, document in enumerate(held_out)}
-    keys = [argument_key(record.arg1) for record in records]
+    halves = {document: _DISCOVERY + index % 2 for index, document in enumerate(held_out)}
 
-    def part(record: Record, key: str) -> int:
+    def part(record: Record) -> int:
         if record.document:
-            return halves.get(record.document, 0)
-        place = _unit(key) - _TRAINING_ARGUMENTS
-        return 0 if place < 0 else 1 if place < _DISCOVERY_ARGUMENTS else 2
+            return halves.get(record.document, _TRAINING)
+        place = _unit(record.cluster) - _TRAINING_ARGUMENTS
+        if place < 0 or record.training_only:
+            return _TRAINING
+        return _DISCOVERY if place < _DISCOVERY_ARGUMENTS else _EVALUATION
 
-    parts = list(map(part, records, keys))
+    # The earlier split keeps a first argument, but a record for training only displaces no other.
+    placed = sorted(
+        ((record, part(record)) for record in records),
+        key=lambda entry: (entry[0].training_only, entry[1]),
+    )
     splits = Splits([], [], [], [])
     homes: dict[str, int] = {}
-    for index in sorted(range(len(records)), key=parts.__getitem__):
-        home = homes.setdefault(keys[index], parts[index])
-        splits[home if home == parts[index] else -1].append(records[index])
+    for record, own in placed:
+        keys = record.argument_keys
+        taken = any(homes.get(key, own) != own for key in keys)
+        if taken or (record.training_only and own != _TRAINING):
+            splits.leaking.append(record)
+        else:
+            homes.update(dict.fromkeys(keys, own))
+            splits[own].append(record)
     return splits
 
 
 def draw(instances: Sequence[Instance], count: int, *seed: object) -> list[Instance]:
-    """Up to `count` instances at random, over as many first arguments as there are."""
+    """Up to `count` instances at random, over as many clusters as there are."""
     shuffled = random.Random(fingerprint(*seed)).sample(instances, len(instances))
-    seen: Counter[str] = Counter()
+    return in_turns(shuffled, lambda instance: instance.record.cluster)[:count]
 
-    def turn(instance: Instance) -> int:
-        seen[instance.record.arg1] += 1
-        return seen[instance.record.arg1]
 
-    return sorted(shuffled, key=turn)[:count]
+def in_turns(items: Iterable[Item], kind: Callable[[Item], Hashable]) -> list[Item]:
+    """The first item of each kind, then the second of each, and so on.
+
+    >>> in_turns(["a1", "a2", "a3", "b1", "b2"], lambda item: item[0])
+    ['a1', 'b1', 'a2', 'b2', 'a3']
+    """
+    seen: Counter[Hashable] = Counter()
+
+    def turn(item: Item) -> int:
+        seen[key := kind(item)] += 1
+        return seen[key]
+
+    return sorted(items, key=turn)
 
 
 def _unit(*values: object) -> float:

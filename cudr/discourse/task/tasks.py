@@ -7,7 +7,11 @@ from cudr.discourse.relations import SENSES, find_relation
 from cudr.discourse.task.corpus import FRAMEWORKS, Instance, Record, instances
 from cudr.discourse.task.prompts import overlap
 from cudr.errors import InputError
-from cudr.pairs.types import Task
+from cudr.pairs.types import TWINS, Task
+
+# The twins of all senses serve two tasks, named for what the counterfactual prompt swaps.
+CONNECTIVE_SWAP = Task(f"{TWINS}/connective", TWINS, "connective")
+ARGUMENT_SWAP = Task(f"{TWINS}/first argument", TWINS, "first argument")
 
 
 def is_decidable(instance: Instance) -> bool:
@@ -20,13 +24,23 @@ def decidable(records: Iterable[Record]) -> list[Instance]:
 
 
 def by_task(records: Iterable[Record]) -> dict[Task, list[Instance]]:
+    """The instances of each task. Both tasks of the twins have the same ones."""
     groups = defaultdict(list)
-    for instance in decidable(records):
-        groups[instance.record.framework, instance.label, instance.sense].append(instance)
-    return {
-        Task(label if framework == "grid" else f"{framework}/{label}", framework, label, sense): g
-        for (framework, label, sense), g in groups.items()
-    }
+    for instance in decidable(record for record in records if not record.training_only):
+        framework, label = instance.record.framework, instance.label
+        if framework == TWINS:
+            groups[CONNECTIVE_SWAP].append(instance)
+            groups[ARGUMENT_SWAP].append(instance)
+        else:
+            name = label if framework == "grid" else f"{framework}/{label}"
+            groups[Task(name, framework, label, instance.sense)].append(instance)
+    return dict(groups)
+
+
+def whole_twins(found: Iterable[Instance]) -> list[tuple[Instance, Instance]]:
+    """Both instances of each twin, which follow each other wherever records keep their order."""
+    twins = [instance for instance in found if instance.record.twin]
+    return list(zip(twins[::2], twins[1::2], strict=True))
 
 
 def chosen_tasks(
@@ -42,7 +56,8 @@ def chosen_tasks(
             )
     tasks = list(named.values())
     if relations:
-        known = dict.fromkeys(name for task in tasks for name in (task.sense, task.label))
+        known = dict.fromkeys(name for task in tasks for name in (task.sense, task.label) if name)
         wanted = {find_relation(name, "--data.relations", known) for name in relations}
         tasks = [task for task in tasks if wanted & {task.sense, task.label}]
-    return sorted(tasks, key=lambda t: (FRAMEWORKS.index(t.framework), SENSES.index(t.sense), t))
+    senses = (*SENSES, "")
+    return sorted(tasks, key=lambda t: (FRAMEWORKS.index(t.framework), senses.index(t.sense), t))
