@@ -9,20 +9,17 @@ stages:
     options: {model.name: $model, trainer.enable_checkpointing: false}
   finetune:
     run: fit --config finetune
-    options: {model.name: $nsp/model, trainer.enable_checkpointing: false}
-  adapt: # real originals are few and soon learned by heart, so they come once the task is known
-    run: fit --config finetune
     options:
-      model.name: $finetune/model
+      model.name: $nsp/model
       data.extra_path: $corpus/corpus.jsonl
-      data.frameworks: [pdtb, grid, gdtb]
-      data.seed: 1
-      trainer.max_epochs: 3
+      data.curriculum_steps: 60
+      trainer.max_epochs: 7
+      trainer.check_val_every_n_epoch: 7
       trainer.enable_checkpointing: false
   discover:
     run: validate --config discover
     options:
-      model.name: $adapt/model
+      model.name: $finetune/model
       data.extra_path: $corpus/corpus.jsonl
       data.controls: [ioi, antonymy, synonymy, negation, coreference, modality]
       data.bias_probe: true
@@ -32,7 +29,7 @@ stages:
   masks:
     run: fit --config masks
     options:
-      model.name: $adapt/model
+      model.name: $finetune/model
       data.extra_path: $corpus/corpus.jsonl
       analysis.sizes: [30, 0.2%, 200, 500, 1000]
       analysis.hierarchy: true

@@ -1,12 +1,13 @@
-title: Discursive circuits in GPT-2 on the bundled corpus
-models: [openai-community/gpt2]
+title: Discursive circuits in a small model, on the bundled grid and twins
+models: [HuggingFaceTB/SmolLM2-135M]
 stages:
-  nsp:
-    run: fit --config nsp
-    options: {model.name: $model, trainer.enable_checkpointing: false}
   finetune:
     run: fit --config finetune
-    options: {model.name: $nsp/model, trainer.enable_checkpointing: false}
+    options:
+      model.name: $model
+      model.learning_rate: 0.0002
+      trainer.check_val_every_n_epoch: 2
+      trainer.enable_checkpointing: false
   discover:
     run: validate --config discover
     options: {model.name: $finetune/model, data.repeats: 3}

@@ -33,7 +33,8 @@ def corpus_sections(summary: dict[str, Any]) -> list[Section]:
     origin = Text(
         f"The originals and their labels come from {'; '.join(_CREDITS[name] for name in used)}, "
         f"and keep their licences. The counterfactuals are model-written ({summary['writer']}): "
-        "their statements are invented, also where they follow a sentence about a real person."
+        "their statements are invented, also where they follow a sentence about a real person. "
+        "Which originals count as sound is model-labelled."
     )
     data: list[Content] = [
         origin,

@@ -1,4 +1,5 @@
 import re
+from collections import Counter
 
 import pytest
 
@@ -8,14 +9,14 @@ from cudr.discourse.build.shortcuts import shortcut_accuracies
 from cudr.discourse.build.summary import sample_path, summary_path
 from cudr.discourse.readers.sources import read_sources
 from cudr.discourse.relations import COUNTERFACTUALS
-from cudr.discourse.task.corpus import Record, read_corpus
+from cudr.discourse.task.corpus import Record, instances, read_corpus
 from cudr.errors import InputError
-from cudr.files.storage import read_document
+from cudr.files.storage import fingerprint, read_document
 from cudr.report.corpus import corpus_sections
 from cudr.report.page import write_page
 
 REASON, RESULT = "Contingency.Cause.Reason", "Contingency.Cause.Result"
-CONTRAST = "Comparison.Contrast"
+CONTRAST, CONJUNCTION = "Comparison.Contrast", "Expansion.Conjunction"
 
 
 def plain_writer(originals):
@@ -62,6 +63,26 @@ def test_changed_text_is_not_joined_and_nothing_is_overwritten(shipped, build, c
     assert out.read_bytes() == before
 
 
+def test_an_original_for_training_only_keeps_senses_outside_its_row_of_table_6(
+    shipped, build, monkeypatch, write_rsd
+):
+    [before] = read_corpus(build(shipped))
+    units = [("We stayed at home .", 0, "ROOT"), ("because it was raining .", 1, "cause_r")]
+    path = write_rsd(shipped.with_name("GUM_test_b.rsd"), units)
+    [found] = read_sources([path]).annotations
+    key = ("rst", "GUM_test_b", "causal-cause_r", standoff.text_hash(found))
+    entry = standoff.Entry(("1", "2"), {CONJUNCTION: "nobody called us"})
+    monkeypatch.setitem(standoff.training_entries(), key, entry)
+    out = build(shipped, path)
+    same, added = read_corpus(out)
+    assert same == before and added.training_only and not same.training_only
+    assert [instance[1:] for instance in instances([added])] == [(REASON, CONJUNCTION)]
+    counts = read_document(summary_path(out), "corpus")["frameworks"]["rst"]
+    assert (counts["originals"], counts["training_originals"]) == (1, 1)
+    assert counts["dropped_originals"]["none shipped"] == 0
+    assert read_corpus(build(path)) == [added]
+
+
 def test_sampling_caps_common_relations_and_drops_rare_ones(tmp_path, write_rels):
     rows = [(f"We had {n} cats .", "They were hungry .", "1<2", REASON) for n in range(60)]
     rows += [(f"We had {n} dogs .", "They barked .", "1<2", RESULT) for n in range(19)]
@@ -103,11 +124,18 @@ def test_every_shipped_entry_joins_the_real_corpora(outside):
     }
     assert len(standoff.shipped_entries()) == 1456
     assert set(standoff.shipped_entries()) <= keys
+    assert len(standoff.training_entries()) == 930
+    assert set(standoff.training_entries()) <= keys - set(standoff.shipped_entries())
     assert all("masked" in entry["file"] for entry in reading.refused)
 
     built = build_records(reading, Sampling())
     labels = {(record.framework, record.label) for record in built.records}
     assert len(labels) == 12 + 16 + 10
+    analysed = [record for record in built.records if not record.training_only]
+    assert Counter(record.sound for record in analysed) == {True: 783, False: 414}
+    # The originals and counterfactuals of release 0.2.0.
+    texts = [(record.id, record.arg1, record.continuations) for record in analysed]
+    assert fingerprint(texts) == "fee2444d3f1e86e1"
     leak = re.compile(r"""^(and|but|however|because(?! of))\b|["“”’_]| n't| [,.'] |[.,!?]$""")
     texts = [text for record in built.records for text in record.continuations.values()]
     assert [text for text in texts if leak.search(text)] == []

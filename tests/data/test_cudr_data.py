@@ -7,23 +7,20 @@ import pytest
 from cudr.cli import main
 from cudr.datamodules.bridge import BridgeDataModule
 from cudr.datamodules.discourse import CudrDataModule, NspDataModule
-from cudr.discourse.task.corpus import BUNDLED_CORPUS, Record, instances, read_corpus
-from cudr.discourse.task.splits import argument_key, split
+from cudr.discourse.task.corpus import (
+    BUNDLED_CORPUS,
+    BUNDLED_TWINS,
+    Record,
+    argument_key,
+    instances,
+    read_corpus,
+)
+from cudr.discourse.task.splits import split
 from cudr.errors import InputError
-from cudr.pairs.tokenizing import PairTokenizer
+from cudr.files.storage import fingerprint
 
 GRID = read_corpus(BUNDLED_CORPUS)
 RECORD = {"arg1": "it rained", "continuations": {"Reason": "a front came", "result": "we left"}}
-
-
-@pytest.fixture(scope="module")
-def load(gpt2):
-    def loaded(kind=CudrDataModule, **options):
-        data = kind(**{"controls": [], "repeats": 1, "accuracy_pairs": 0} | options)
-        data.load(PairTokenizer(gpt2[1], gpt2[0].config))
-        return data
-
-    return loaded
 
 
 def assert_no_leak(records):
@@ -88,6 +85,8 @@ def test_two_spellings_of_one_name_are_refused_across_files(tmp_path, field):
     ("options", "message"),
     [
         ({"accuracy_pairs": -1}, "0 or more"),
+        ({"curriculum_steps": -1}, "0 or more"),
+        ({"twin_share": 1.5}, "twin_share must be between"),
         ({"template": "{arg1.x}"}, "may hold only"),
         ({"template": "{arg1"}, "cannot be read"),
     ],
@@ -104,11 +103,30 @@ def test_a_control_named_twice_is_drawn_once(load):
 
 def test_the_real_corpora_do_not_leak(outside, tmp_path):
     main(["corpus", "build", str(outside), "--out", str(tmp_path / "corpus.jsonl")])
-    assert_no_leak(GRID + read_corpus(tmp_path / "corpus.jsonl"))
+    records = GRID + read_corpus(BUNDLED_TWINS, tmp_path / "corpus.jsonl")
+    assert_no_leak(records)
+    assert sum(record.training_only for record in split(records).training) == 928
+
+
+def test_a_record_for_training_only_displaces_none_and_is_never_analysed():
+    parts = split(GRID)
+    held_out = parts.evaluation[0]
+    extra = [Record("", f"text {n}", {}, training_only=True) for n in range(50)]
+    copy = Record("", held_out.arg1, {}, training_only=True)
+    in_held_out_document = Record("", "it rained", {}, "sdrt", "game", training_only=True)
+    found = split([copy, in_held_out_document, *extra, *GRID])
+    assert found[:3] == (parts.training + extra, parts.discovery, parts.evaluation)
+    assert found.leaking == [copy, in_held_out_document]
+
+
+def test_the_grid_is_split_as_in_release_0_2_0():
+    parts = split(read_corpus(BUNDLED_CORPUS, BUNDLED_TWINS))
+    ids = [[record.id for record in part if record.framework == "grid"] for part in parts]
+    assert fingerprint(ids) == "4b6313922015da02"
 
 
 def test_samples_are_counterbalanced_minimal_pairs_from_their_own_split(load, gpt2):
-    data = load()
+    data = load(frameworks=["grid"])
     assert len(data.discovery) == len(data.evaluation) == 13
     parts = split(GRID)
     for samples, records in (
@@ -132,7 +150,8 @@ def test_samples_are_counterbalanced_minimal_pairs_from_their_own_split(load, gp
 @pytest.mark.parametrize("kind", [CudrDataModule, NspDataModule])
 def test_training_sees_only_the_training_split(load, gpt2, kind):
     data = load(kind, relations=["Reason"])
-    training = {record.arg1: record for record in split(GRID).training}
+    records = GRID + read_corpus(BUNDLED_TWINS)
+    training = {record.arg1: record for record in split(records).training}
     for batch in islice(data.fine_tuning_loader(), 5):
         assert len(batch.pairs) == 16
         for pair in batch.pairs:
@@ -159,6 +178,7 @@ def test_bridge_pairs_flip_the_pronoun_and_share_no_verb(load, gpt2):
         ({"arg1": " "}, "line 2: 'arg1' must be text"),
         ({"arg1": "word " * 1100}, "line 2: .* past the model's context"),
         ({"framework": "rst", "label": "cause"}, "line 2: missing field 'sense'"),
+        ({"sound": "no"}, "line 2: 'sound' must be true or false"),
         ({}, "no relation has records in both"),
     ],
 )

@@ -4,6 +4,8 @@
 2. Clean both arguments and drop fragments.
 3. Drop rare labels, and draw up to 50 originals of each other label.
 4. Add counterfactuals, cleaned in the same way; drop those that leave no real choice.
+5. Add the originals that have shipped counterfactuals for training only. They are not drawn, and
+   so change nothing in the other records.
 """
 
 from collections import Counter, defaultdict
@@ -11,16 +13,20 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from cudr.discourse.readers.annotated_relation import Annotation
 from cudr.discourse.build.cleaning import clean
-from cudr.discourse.task.corpus import Record
 from cudr.discourse.build.filters import MAX_WORDS, fault, too_alike
-from cudr.discourse.frameworks import SENSE_OF_LABEL, is_gum
 from cudr.discourse.build.lexicon import spellings
-from cudr.discourse.relations import COUNTERFACTUALS
-from cudr.discourse.readers.sources import Reading
-from cudr.discourse.build.standoff import shipped_counterfactuals
+from cudr.discourse.build.standoff import (
+    is_sound,
+    shipped_counterfactuals,
+    training_counterfactuals,
+)
 from cudr.discourse.build.typography import words
+from cudr.discourse.frameworks import SENSE_OF_LABEL, is_gum
+from cudr.discourse.readers.annotated_relation import Annotation
+from cudr.discourse.readers.sources import Reading
+from cudr.discourse.relations import COUNTERFACTUALS
+from cudr.discourse.task.corpus import Record
 from cudr.files.storage import fingerprint
 
 # In the order in which they apply. Each relation read is counted under one, or kept.
@@ -45,7 +51,13 @@ class Original(NamedTuple):
     sense: str
     arg1: str
     arg2: str
-    wanted: tuple[str, ...]  # the senses of its counterfactuals
+    true_senses: frozenset[str] = frozenset()  # all that the corpus gives to these arguments
+    training_only: bool = False
+
+    @property
+    def wanted(self) -> tuple[str, ...]:
+        """The senses of its counterfactuals. One that is true of the arguments is none."""
+        return tuple(one for one in COUNTERFACTUALS[self.sense] if one not in self.true_senses)
 
 
 # For each original, text by sense.
@@ -82,7 +94,7 @@ def build_records(reading: Reading, sampling: Sampling, writer: Writer | None = 
         for original in _originals(annotations, cases[name], build)
     ]
     drawn = list(_sample(originals, sampling, writer is None, build))
-    written = writer(drawn) if writer else [shipped_counterfactuals(o.annotation) for o in drawn]
+    written = writer(drawn) if writer else [_shipped(original) for original in drawn]
     for original, texts in zip(drawn, written, strict=True):
         _add_record(original, texts, cases[original.annotation.document], build)
     return build
@@ -109,15 +121,13 @@ def _originals(annotations: list[Annotation], cases: Counter[str], build: Build)
                 clean(found.arg2, cases, sense, *style),
             )
             if not (reason := fault(found, arg1, arg2)):
-                kept.append((place, Original(found, sense, arg1, arg2, ())))
+                kept.append((place, Original(found, sense, arg1, arg2)))
                 continue
         build.dropped[found.framework, reason] += 1
     originals = []
     for place, original in kept:
-        # A sense that the corpus gives to the same arguments is no counterfactual.
-        true = {SENSE_OF_LABEL[place[0]][label] for label in senses[place]}
-        wanted = tuple(sense for sense in COUNTERFACTUALS[original.sense] if sense not in true)
-        originals.append(original._replace(wanted=wanted))
+        true = frozenset(SENSE_OF_LABEL[place[0]][label] for label in senses[place])
+        originals.append(original._replace(true_senses=true))
     return originals
 
 
@@ -137,11 +147,22 @@ def _sample(
             build.dropped[framework, "rare relation"] += len(group)
             continue
         usable = [one for one in group if not shipped or shipped_counterfactuals(one.annotation)]
+        for_training = [
+            one._replace(training_only=True)
+            for one in group
+            if shipped and training_counterfactuals(one.annotation)
+        ]
         # By hash, so that a larger sample holds the smaller one and reuses its replies.
         usable.sort(key=lambda one: fingerprint(sampling.seed, _identifier(one)))
-        build.dropped[framework, "none shipped"] += len(group) - len(usable)
+        build.dropped[framework, "none shipped"] += len(group) - len(usable) - len(for_training)
         build.dropped[framework, "not sampled"] += len(usable[sampling.max_originals :])
         yield from usable[: sampling.max_originals]
+        yield from sorted(for_training, key=_identifier)
+
+
+def _shipped(original: Original) -> dict[str, str]:
+    find = training_counterfactuals if original.training_only else shipped_counterfactuals
+    return find(original.annotation)
 
 
 def _add_record(
@@ -149,9 +170,9 @@ def _add_record(
 ) -> None:
     found = original.annotation
     continuations = {original.sense: original.arg2}
-    for sense in COUNTERFACTUALS[original.sense]:
+    for sense in texts if original.training_only else COUNTERFACTUALS[original.sense]:
         text = clean(texts.get(sense, ""), cases, sense)
-        if sense not in original.wanted:
+        if sense in original.true_senses:
             build.dropped[found.framework, "also annotated"] += 1
         elif len(words(text)) < 2:
             build.dropped[found.framework, "no usable text"] += 1
@@ -171,6 +192,8 @@ def _add_record(
             document=found.document,
             label=found.label,
             sense=original.sense,
+            sound=is_sound(found),
+            training_only=original.training_only,
         )
     )
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from cudr.discourse.build.records import COUNTERFACTUAL_FILTERS, ORIGINAL_FILTERS, Build, Sampling
-from cudr.discourse.task.corpus import FRAMEWORKS, Record, instances, write_corpus
-from cudr.discourse.relations import CONNECTIVES
 from cudr.discourse.build.shortcuts import shortcut_accuracies
-from cudr.discourse.readers.sources import Reading
 from cudr.discourse.build.standoff import count_changed
+from cudr.discourse.readers.sources import Reading
+from cudr.discourse.relations import CONNECTIVES
+from cudr.discourse.task.corpus import FRAMEWORKS, Record, instances, write_corpus
 from cudr.files.storage import write_document
 from cudr.files.tables import write_table
 
@@ -31,13 +31,18 @@ def summarise(reading: Reading, build: Build, sampling: Sampling, writer: str) -
     read = Counter(found.framework for found in (*reading.annotations, *reading.superseded))
     frameworks, sample = {}, []
     for framework in filter(read.__contains__, FRAMEWORKS):
-        records = [record for record in build.records if record.framework == framework]
+        built = [record for record in build.records if record.framework == framework]
+        records = [record for record in built if not record.training_only]
+        verdicts = [record.sound for record in records if record.sound is not None]
         labels = Counter(record.label for record in records)
         frameworks[framework] = {
             "read": read[framework],
             "relations": len(labels),
             "documents": len({record.document for record in records}),
             "originals": len(records),
+            "judged_originals": len(verdicts),
+            "sound_originals": sum(verdicts),
+            "training_originals": len(built) - len(records),
             "instances": sum(1 for _ in instances(records)),
             "originals_by_label": dict(labels),
             "dropped_originals": {
@@ -48,7 +53,7 @@ def summarise(reading: Reading, build: Build, sampling: Sampling, writer: str) -
             },
             "shortcuts": shortcut_accuracies(records) if records else {},
         }
-        sample += _sample(records, random.Random(f"{framework} {sampling.seed}"))
+        sample += _sample(records or built, random.Random(f"{framework} {sampling.seed}"))
     return {
         "writer": writer,
         "sampling": asdict(sampling),

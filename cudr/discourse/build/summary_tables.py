@@ -45,9 +45,17 @@ def filter_table(summary: dict[str, Any]) -> SummaryTable:
             ["relations read", *(one["read"] for one in counts)],
             *rows("dropped_originals", "− "),
             ["originals kept", *(one["originals"] for one in counts)],
+            ["sound, of those judged", *map(_sound_originals, counts)],
+            # Summaries of release 0.2.0 lack this count.
+            ["more kept for training only", *(one.get("training_originals", 0) for one in counts)],
             *rows("dropped_counterfactuals", "counterfactuals: "),
         ],
     )
+
+
+def _sound_originals(counts: dict[str, Any]) -> str:
+    judged = counts.get("judged_originals")
+    return f"{counts['sound_originals']} of {judged}" if judged else "–"
 
 
 def shortcut_table(summary: dict[str, Any]) -> SummaryTable:

@@ -1,28 +1,71 @@
-"""Accuracy on the task, as in the paper's Table 13."""
+"""Accuracy on the task, as in the paper's Table 13, with its control beside it."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from cudr.circuits.statistics.accuracy import MEASURES
-from cudr.console import print_table
+from cudr.console import print_table, say
+from cudr.pairs.types import OTHER_ARGUMENT
 from cudr.report.page import number
 
+CONTROL_KEY = "other_argument"  # under which figures hold those of their control
+CONTROL_NOTE = (
+    "The control is the accuracy on the same pairs with another record's first argument. What is "
+    "right there owes nothing to the first argument."
+)
 COLUMNS = (
     "Accuracy, original",
+    "Control, original",
     "Accuracy, counterfactual",
+    "Control, counterfactual",
     "Both right",
     "Logit diff., original",
     "Logit diff., counterfactual",
     "Pairs",
     "Clusters (first arguments)",
 )
+_GROUPS_ACROSS = 4  # as many as fit a terminal of 80 characters
+
+
+def with_controls(groups: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """A run's accuracy groups, each with its control's figures moved under `other_argument`.
+
+    >>> with_controls([{"group": "grid"}, {"group": "grid/other_argument"}])
+    [{'other_argument': {'group': 'grid/other_argument'}, 'group': 'grid'}]
+    """
+    named = {group["group"]: group for group in groups}
+    return [
+        {CONTROL_KEY: named.get(name + OTHER_ARGUMENT), **group}
+        for name, group in named.items()
+        if not name.endswith(OTHER_ARGUMENT)
+    ]
 
 
 def accuracy_cells(figures: Mapping[str, Any]) -> list[object]:
-    return [*(number(figures[name]) for name in MEASURES), figures["pairs"], figures["clusters"]]
+    """One cell for each of COLUMNS.
+
+    Args:
+        figures: The measures of accuracy, `pairs`, `clusters` and, under `other_argument`, the
+            same measures for the control. Without a control its cells are dashes.
+    """
+    control = figures.get(CONTROL_KEY) or {}
+    values = [
+        figures["accuracy_original"],
+        control.get("accuracy_original"),
+        figures["accuracy_counterfactual"],
+        control.get("accuracy_counterfactual"),
+        figures["both_right"],
+        figures["logit_diff_original"],
+        figures["logit_diff_counterfactual"],
+    ]
+    return [*map(number, values), figures["pairs"], figures["clusters"]]
 
 
 def print_accuracy(groups: Sequence[Mapping[str, Any]]) -> None:
-    if groups:
-        rows = zip(COLUMNS, *map(accuracy_cells, groups), strict=True)
-        print_table("Accuracy", ["", *(group["group"] for group in groups)], rows)
+    """Print figures that each name their `group`. A control's group joins the one it belongs to."""
+    joined = with_controls(groups)
+    for start in range(0, len(joined), _GROUPS_ACROSS):
+        shown = joined[start : start + _GROUPS_ACROSS]
+        rows = zip(COLUMNS, *map(accuracy_cells, shown), strict=True)
+        print_table("Accuracy", ["", *(group["group"] for group in shown)], rows)
+    if any(group[CONTROL_KEY] for group in joined):
+        say(CONTROL_NOTE)

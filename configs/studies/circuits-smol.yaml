@@ -1,0 +1,34 @@
+title: Reading the connective and the first argument in SmolLM2-360M
+models: [HuggingFaceTB/SmolLM2-360M]
+stages:
+  corpus:
+    run: corpus build $corpora
+    options: {out: $here/corpus.jsonl}
+  finetune:
+    run: fit --config finetune
+    options:
+      model.name: $model
+      model.learning_rate: 0.00015
+      data.extra_path: $corpus/corpus.jsonl
+      data.batch_size: 18 # about 8 pairs of twins, 5 of the grid and 5 real ones
+      data.real_share: 0.28
+      data.curriculum_steps: 60
+      data.accuracy_pairs: 384
+      trainer.max_epochs: 6
+      trainer.check_val_every_n_epoch: 6
+      trainer.enable_checkpointing: false
+  discover:
+    run: validate --config discover
+    options:
+      model.name: $finetune/model
+      data.frameworks: [twins]
+      data.controls: []
+      data.repeats: 1
+  replication: # the paper's method, on the same pairs
+    run: validate --config discover
+    options:
+      model.name: $finetune/model
+      data.frameworks: [twins]
+      data.controls: []
+      data.repeats: 1
+      analysis.method: eap
