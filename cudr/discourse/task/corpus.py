@@ -142,7 +142,7 @@ def _records(row: dict[str, Any], where: str) -> list[Record]:
 
 
 def _twin_records(fields: dict[str, Any], given: dict[str, str], where: str) -> list[Record]:
-    """Under its sense `arg1[i]` calls for `continuations[i]`, and under Concession for the other."""
+    """Under `sense`, `arg1[i]` calls for `continuations[i]`; under Concession, for the other."""
     for name in ("arg1", "continuations"):
         if not isinstance(fields[name], list) or len(fields[name]) != 2:
             raise InputError(f"{where}: a twin's {name!r} must be a list of two texts.")
