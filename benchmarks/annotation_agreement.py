@@ -12,9 +12,8 @@ from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from statistics import correlation, mean
 
-from cudr.causality.annotation.labeller import REQUIRED_COLUMNS, annotate
+from cudr.causality.annotation import annotate
 from cudr.console import print_table
-from cudr.files.tables import read_table
 
 Rows = Sequence[Mapping[str, str]]
 # Its gold labels are inverted, and the paper drops it.
@@ -69,10 +68,7 @@ def bias_correlation(rows: Rows) -> float:
 
 
 def annotate_folder(folder: Path) -> list[Rows]:
-    return [
-        annotate(read_table(folder / f"human-{name}.csv", REQUIRED_COLUMNS).rows, "de")
-        for name in ("coreference", "coherence")
-    ]
+    return [annotate(folder / f"human-{name}.csv", "de") for name in ("coreference", "coherence")]
 
 
 def main() -> None:

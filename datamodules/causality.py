@@ -14,7 +14,7 @@ from torch.utils.data import DataLoader
 
 from cudr.causality.design import stimuli as design
 from cudr.causality.design.prompt_files import likely_language, read_prompts
-from cudr.causality.design.stimuli import Language, Stimulus
+from cudr.causality.design.stimuli import Stimulus
 from cudr.causality.generation.generator import CPU_BATCH_SIZE, GPU_BATCH_SIZE, PromptBatch
 from cudr.causality.generation.journal import Journal
 from cudr.causality.generation.prompting import Prompting, choose_format
@@ -48,7 +48,7 @@ class CausalityDataModule(LightningDataModule):
     def __init__(
         self,
         path: Path | None = None,
-        language: Language | None = None,
+        language: str | None = None,
         experiment: Literal[1, 2, "both"] = "both",
         name_pairs: int | None = None,
         verbs: Path | None = None,

@@ -3,6 +3,12 @@
 import argparse
 from pathlib import Path
 
+from cudr.causality.languages import registered_languages
+from cudr.commands.table_options import TABLE_HELP, add_table_options, as_job_input
+from cudr.files.ownership import Outputs
+
+_OUTPUTS = ("tidy.csv", "verb_biases.csv", "report.html", "statistics.json")
+
 
 def main(args: list[str]) -> None:
     parser = argparse.ArgumentParser(
@@ -11,7 +17,7 @@ def main(args: list[str]) -> None:
         "statistics.json, tidy.csv, verb_biases.csv and report.html.",
     )
     parser.add_argument(
-        "files", nargs="+", type=Path, metavar="FILE", help="a CSV file from cudr annotate"
+        "files", nargs="+", metavar="FILE", help=f"{TABLE_HELP} with the labels of cudr annotate"
     )
     parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="folder to write")
     parser.add_argument(
@@ -27,16 +33,34 @@ def main(args: list[str]) -> None:
             metavar="WORDS",
             help=f"a connective of your own that asks for a {role}; may be repeated",
         )
+    parser.add_argument(
+        "--language",
+        type=str.lower,
+        choices=list(registered_languages()),
+        help="the language of all files (default: the one that their prompts' words show)",
+    )
+    add_table_options(parser)
     options = parser.parse_args(args)
+    out: Path = options.out
+    settings = {
+        "name": options.name,
+        "causes": options.cause,
+        "consequences": options.consequence,
+        "language": options.language,
+        "columns": options.columns,
+    }
+    job = {"command": "analyze", "file": list(map(as_job_input, options.files)), **settings}
+    outputs = Outputs(out, _OUTPUTS, job, options.overwrite)
+    outputs.check()
 
-    from cudr.causality.statistics.observations import read_datasets
+    from cudr.causality.statistics.reading import read_datasets
 
-    datasets = read_datasets(options.files, options.name, options.cause, options.consequence)
+    datasets = read_datasets(options.files, **settings)
 
     from cudr.causality.statistics.analysis import analyze
     from cudr.causality.statistics.result_tables import write_trials, write_verb_biases
     from cudr.console import print_table, say
-    from cudr.files.storage import exclusive, replacing, write_document
+    from cudr.files.storage import exclusive, write_document
     from cudr.report.causality.entries import entries_of
     from cudr.report.causality.notes import warnings
     from cudr.report.causality.sections import causality_sections
@@ -44,21 +68,14 @@ def main(args: list[str]) -> None:
     from cudr.report.page import write_page
     from cudr.report.tensorboard import log_plots
 
-    out: Path = options.out
     with exclusive(out):
         statistics = {"run": out.resolve().name, **analyze(datasets, show_progress=True)}
         sections = causality_sections([statistics])
-        # All are written before any takes its place, so that a full disk leaves no mix of two runs.
-        with (
-            replacing(out / "statistics.json") as document,
-            replacing(out / "report.html") as page,
-            replacing(out / "tidy.csv") as trials,
-            replacing(out / "verb_biases.csv") as biases,
-        ):
-            write_trials(trials, datasets)
-            write_verb_biases(biases, statistics)
-            write_document(document, "statistics", statistics)
-            write_page(page, "Implicit causality", sections)
+        with outputs.writing() as scratch:
+            write_trials(scratch / "tidy.csv", datasets)
+            write_verb_biases(scratch / "verb_biases.csv", statistics)
+            write_page(scratch / "report.html", "Implicit causality", sections)
+            write_document(scratch / "statistics.json", "statistics", statistics)
         log_plots(out / "tensorboard", sections)
 
     entries = entries_of([statistics])

@@ -5,16 +5,15 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from cudr.causality.design.columns import (
-    LABEL_COLUMNS,
-    MAX_PROMPTS,
-    OPTIONAL_COLUMNS,
-    REQUIRED_COLUMNS,
-    connective_role,
-    plain_words,
-)
-from cudr.causality.languages.pipelines import PIPELINES, import_spacy_alone, require_pipeline
+from cudr.causality.design.columns import parse_connective
+from cudr.causality.languages import get_language, registered_languages
+from cudr.causality.languages.pipelines import import_spacy_alone, require_pipeline
+from cudr.commands.table_options import TABLE_HELP, add_table_options, as_job_input
 from cudr.errors import InputError
+from cudr.files.ownership import Outputs
+from cudr.files.tables import write_table
+
+_NOT_CSV = {".xlsx", ".xlsm", ".xls", ".parquet", ".json", ".jsonl"}
 
 
 def main(args: list[str]) -> None:
@@ -24,35 +23,39 @@ def main(args: list[str]) -> None:
     )
     parser.add_argument(
         "file",
-        type=Path,
-        help="CSV with connective, subject, object, subject_gender, prompt and continuation",
+        help=f"{TABLE_HELP} with connective, subject, object, subject_gender, prompt and "
+        "continuation",
     )
-    parser.add_argument("--language", required=True, type=str.lower, choices=list(PIPELINES))
+    parser.add_argument(
+        "--language", required=True, type=str.lower, choices=list(registered_languages())
+    )
     parser.add_argument("--out", required=True, type=Path, help="the CSV file to write")
+    add_table_options(parser)
     options = parser.parse_args(args)
-    if options.out.is_dir():
-        raise InputError(f"--out {options.out} is a folder. Name a CSV file.")
-    if options.out.exists() and options.file.exists() and options.out.samefile(options.file):
-        raise InputError(f"--out {options.out} is the input file. Choose another name.")
+    out: Path = options.out
+    if out.suffix.lower() in _NOT_CSV:
+        raise InputError(f"--out {out}: the labels are written as CSV. End the name in .csv.")
+    job = {
+        "command": "annotate",
+        "file": as_job_input(options.file),
+        "language": options.language,
+        "columns": options.columns,
+    }
+    outputs = Outputs.file(out, job, options.overwrite)
+    outputs.check()
     require_pipeline(options.language)
 
+    from cudr.causality.annotation.labeller import label
+    from cudr.causality.annotation.tables import read_continuations
     from cudr.console import say
-    from cudr.files.tables import read_table, write_table
 
-    optional = (*OPTIONAL_COLUMNS, *LABEL_COLUMNS)
-    table = read_table(options.file, REQUIRED_COLUMNS, optional, max_rows=MAX_PROMPTS)
-    # All five are an earlier run's labels, but fewer are the user's own coding.
-    taken = [name for name in LABEL_COLUMNS if name in table.columns]
-    if 0 < len(taken) < len(LABEL_COLUMNS):
-        raise InputError(f"{options.file}: column {taken[0]!r} would be overwritten. Rename it.")
-
-    import_spacy_alone()
-    from cudr.causality.annotation.labeller import annotate
-
-    rows = annotate(table.rows, options.language, table.where, progress=True)
-    write_table(options.out, list(dict.fromkeys([*table.columns, *LABEL_COLUMNS])), rows)
+    table = read_continuations(options.file, options.columns)
+    import_spacy_alone(options.language)
+    rows = label(table, get_language(options.language), progress=True)
+    with outputs.writing() as scratch:
+        write_table(scratch / out.name, list(rows[0]), rows)
     _print_exclusions(rows)
-    say(f"Wrote {len(rows):,} rows to {options.out}")
+    say(f"Wrote {len(rows):,} rows to {out}")
 
 
 def _print_exclusions(rows: Sequence[Mapping[str, str]]) -> None:
@@ -60,15 +63,11 @@ def _print_exclusions(rows: Sequence[Mapping[str, str]]) -> None:
 
     counts: dict[str, Counter[str]] = {}
     for row in rows:
-        word = row["connective"]
-        condition = plain_words(word) if connective_role(word, "") else "(comma)"
+        condition = parse_connective(row["connective"], "") or "(comma)"
         counts.setdefault(condition, Counter())[row["excluded"]] += 1
-    lines = [
-        (condition, reason or "kept", f"{count:,}", f"{count / reasons.total():.1%}")
-        for condition, reasons in counts.items()
-        for reason, count in [
-            ("", reasons[""]),
-            *(pair for pair in reasons.most_common() if pair[0]),
-        ]
-    ]
+    lines = []
+    for condition, reasons in counts.items():
+        total, kept = reasons.total(), reasons.pop("", 0)
+        for outcome, count in [("kept", kept), *reasons.most_common()]:
+            lines.append((condition, outcome, f"{count:,}", f"{count / total:.1%}"))
     print_table("Exclusions", ("connective", "outcome", "rows", "share"), lines)

@@ -9,7 +9,8 @@ from typing import Any
 
 import yaml
 
-from cudr.causality.languages.pipelines import PIPELINES, pipeline_version
+from cudr.causality.languages import registered_languages
+from cudr.causality.languages.pipelines import pipeline_version
 from cudr.configs.packaged import find_config
 from cudr.discourse.readers.sources import corpus_files
 from cudr.discourse.task.corpus import BUNDLED_CORPUS
@@ -63,7 +64,7 @@ def _content(name: str, value: Any) -> Any:
         return _content("", yaml.safe_load(read_text(find_config(value))))
     if name == "model.name":
         return model_revision(value)
-    if name == "language" and value in PIPELINES:
+    if name == "language" and value in registered_languages():
         return value, pipeline_version(value)
     # Unlike Path.exists, this takes any text, such as a system prompt.
     if os.path.exists(value):  # noqa: PTH110

@@ -1,6 +1,6 @@
 import pytest
 
-from cudr.causality.annotation.labeller import annotate
+from cudr.causality.annotation import annotate
 
 PROMPTS = {"de": "Lea faszinierte Tim,", "en": "Mary fascinated John,"}
 

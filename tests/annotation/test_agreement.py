@@ -5,14 +5,13 @@ from pathlib import Path
 
 import pytest
 
+from cudr.causality.annotation import annotate
 from cudr.causality.annotation.connectives import (
     COMPLEMENT_CLAUSE,
     MAIN_CLAUSE,
     PHRASE,
     RELATIVE_CLAUSE,
 )
-from cudr.causality.annotation.labeller import REQUIRED_COLUMNS, annotate
-from cudr.files.tables import read_table
 
 BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/annotation_agreement.py"))
 
@@ -32,10 +31,9 @@ def test_german_human_coders(outside):
 
 @pytest.mark.parametrize(("name", "least"), [("english-mixed", 155), ("english-sampled", 89)])
 def test_english_model_labels(fixtures, name, least):
-    table = read_table(fixtures / "annotation" / f"{name}.csv", REQUIRED_COLUMNS)
     constructions = {COMPLEMENT_CLAUSE, MAIN_CLAUSE, PHRASE, RELATIVE_CLAUSE}
     agreed = 0
-    for row in annotate(table.rows, "en"):
+    for row in annotate(fixtures / "annotation" / f"{name}.csv", "en"):
         ours = row["coreference"] or row["connective_found"] or row["excluded"]
         agreed += row["model_label"] == ("no connective" if ours in constructions else ours)
     assert agreed >= least

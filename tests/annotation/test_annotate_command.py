@@ -1,11 +1,13 @@
 import subprocess
 import sys
+from dataclasses import replace
 from random import Random
 
 import pytest
 
-from cudr.causality.annotation.labeller import LABEL_COLUMNS, REQUIRED_COLUMNS, annotate
-from cudr.causality.languages import pipelines
+from cudr.causality.annotation import annotate
+from cudr.causality.design.columns import LABEL_COLUMNS, REQUIRED_COLUMNS
+from cudr.causality.languages import GERMAN, registry
 from cudr.commands.annotate import main
 from cudr.errors import InputError
 from cudr.files.tables import read_table
@@ -45,7 +47,7 @@ def test_columns_pass_through_and_labels_follow(tmp_path, capsys):
 
 def test_annotating_the_output_changes_nothing(tmp_path):
     first = run(tmp_path, CSV)
-    assert run(tmp_path, first.path.read_text(encoding="utf-8")) == first
+    assert run(tmp_path, (tmp_path / "out.csv").read_text(encoding="utf-8")) == first
 
 
 @pytest.mark.parametrize(
@@ -77,7 +79,7 @@ def test_the_wrong_language_is_refused(tmp_path):
 def test_the_input_is_not_overwritten(tmp_path):
     path = tmp_path / "in.csv"
     path.write_text(CSV, encoding="utf-8")
-    with pytest.raises(InputError, match="is the input file"):
+    with pytest.raises(InputError, match="is an input"):
         main([str(path), "--language", "de", "--out", str(path)])
 
 
@@ -87,9 +89,9 @@ def test_missing_cells_of_a_data_frame(label):
 
 
 def test_a_missing_pipeline_says_how_to_install_it(monkeypatch):
-    monkeypatch.setitem(pipelines.PIPELINES, "de", "absent_pipeline")
+    monkeypatch.setitem(registry._LANGUAGES, "de", replace(GERMAN, pipeline="absent_pipeline"))
     with pytest.raises(InputError, match="-m spacy download absent_pipeline"):
-        pipelines.require_pipeline("de")
+        annotate([], "de")
 
 
 def test_checking_for_a_pipeline_does_not_import_spacy():

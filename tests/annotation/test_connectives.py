@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from cudr.causality.annotation.connectives import connective_table
+from cudr.causality.languages import get_language
 
 GERMAN = [
     ("weil er klug war.", "weil", "explanation"),
@@ -87,8 +87,8 @@ def test_without_a_connective(label, language, text, reason):
 
 
 def test_the_broad_coding_differs_for_these_alone():
-    entries = {*connective_table("de").values(), *connective_table("en").values()}
-    differing = {entry.connective for entry in entries if entry.relation != entry.relation_broad}
+    entries = [*get_language("de").connectives, *get_language("en").connectives]
+    differing = {entry.words for entry in entries if entry.relation != entry.relation_broad}
     assert differing == {"als", "nachdem", "when", "as", "after"}
 
 
@@ -121,7 +121,7 @@ def dimlex_relations(path):
 @pytest.mark.parametrize(("language", "name"), [("de", "DimLex.xml"), ("en", "en_dimlex.xml")])
 def test_relations_are_the_most_frequent_in_dimlex(outside, language, name):
     dimlex = dimlex_relations(outside / "dimlex" / name)
-    ours = {entry.connective: entry.relation for entry in connective_table(language).values()}
+    ours = {entry.words: entry.relation for entry in get_language(language).connectives}
     assert set(ours) - set(dimlex) == UNLISTED[language]
     listed = set(ours) & set(dimlex)
     departures = {word for word in listed if dimlex[word].most_common(1)[0][0] != ours[word]}

@@ -1,17 +1,24 @@
 import pytest
 
+from cudr.causality.annotation import continuations
 from cudr.causality.annotation.continuations import (
     CHAT,
     EMPTY,
     REPEATS,
     REWORDS,
     Prompt,
-    first_sentence,
 )
+from cudr.causality.languages import ENGLISH, GERMAN
 
 BECAUSE = Prompt("Mary fascinated John because", "because", "Mary", "John", "instruction")
 COMMA = Prompt("Mary fascinated John,", "", "Mary", "John", "instruction")
 WEIL = Prompt("Lea faszinierte Tim, weil", "weil", "Lea", "Tim", "instruction")
+
+
+def first_sentence(prompt, text):
+    return continuations.first_sentence(
+        prompt, text, GERMAN if prompt.subject == "Lea" else ENGLISH
+    )
 
 
 @pytest.mark.parametrize("prompting", ["instruction", ""])

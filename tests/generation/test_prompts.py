@@ -6,7 +6,8 @@ import pytest
 
 from cudr.causality.design import stimuli
 from cudr.causality.design.prompt_files import likely_language, read_prompts
-from cudr.causality.generation.prompting import SYSTEM_PROMPTS, choose_format
+from cudr.causality.generation.prompting import choose_format
+from cudr.causality.languages import ENGLISH
 from cudr.errors import InputError
 from cudr.files.tables import read_table
 
@@ -108,8 +109,8 @@ def test_auto_prompting(tiny_tokenizer):
         return choose_format(name, CONFIG, tokenizer, "en").system_prompt
 
     never_stops = tiny_tokenizer("{% for turn in messages %}{{ turn.content }}|{% endfor %}")
-    assert system_prompt("runs/tuned", tiny_tokenizer()) == SYSTEM_PROMPTS["en"]
-    assert system_prompt("org/Model-Instruct-2407", never_stops) == SYSTEM_PROMPTS["en"]
+    assert system_prompt("runs/tuned", tiny_tokenizer()) == ENGLISH.system_prompt
+    assert system_prompt("org/Model-Instruct-2407", never_stops) == ENGLISH.system_prompt
     assert system_prompt("org/Model-Base", never_stops) is None
     assert system_prompt("org/Model", tiny_tokenizer(None)) is None
     with pytest.raises(InputError, match="no chat template"):

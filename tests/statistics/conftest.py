@@ -11,7 +11,7 @@ def simulated_rows(strength=0.85, repeats=4, language="de", seed=0, **columns):
     """Annotated rows of both experiments, which follow people's pattern with chance `strength`."""
     chance = random.Random(seed)
     connectives = {"de": ("weil", "sodass", ""), "en": ("because", "and as a result", "")}[language]
-    verbs = human_norms()[language]["verbs"]
+    verbs = human_norms([language])[language]["verbs"]
     rows = []
     for verb, connective, gender, repeat in itertools.product(
         verbs, connectives, "fm", range(repeats)

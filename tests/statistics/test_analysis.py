@@ -6,7 +6,7 @@ from scipy.stats import pearsonr
 
 from cudr.causality.statistics.analysis import analyze, correlation
 from cudr.causality.statistics.human_norms import human_norms
-from cudr.causality.statistics.observations import read_datasets
+from cudr.causality.statistics.reading import read_datasets
 from cudr.report.causality.entries import entries_of
 from cudr.report.causality.notes import warnings
 from cudr.report.causality.tables import coreference_table
@@ -100,7 +100,7 @@ def test_norms_follow_from_their_sources(outside):
         with (outside / path).open(encoding="utf-8") as file:
             return list(csv.DictReader(file))
 
-    german, english = human_norms()["de"], human_norms()["en"]
+    german, english = human_norms(["de", "en"]).values()
     source = {row["past"]: row for row in rows("ic-german/human-verb-biases.csv")}
     for verb in german["verbs"]:
         assert verb["cause_bias"] == float(source[verb["verb"]]["weil_subject_share"])

@@ -8,7 +8,7 @@ import pytest
 
 from cudr.causality.statistics.analysis import analyze
 from cudr.causality.statistics.human_norms import human_norms
-from cudr.causality.statistics.observations import read_datasets
+from cudr.causality.statistics.reading import read_datasets
 from cudr.commands.analyze import main
 from cudr.files.storage import read_document
 from cudr.report.causality.entries import entries_of, twins
@@ -74,7 +74,9 @@ def test_an_english_report_of_one_experiment(simulate, save):
 def test_every_bundled_verb_has_a_norm(language):
     design = json.loads((files("cudr.resources") / f"design-{language}.json").read_bytes())
     bundled = {(verb, kind) for kind, verbs in design["verbs"].items() for verb in verbs}
-    assert {(v["verb"], v["verb_type"]) for v in human_norms()[language]["verbs"]} == bundled
+    assert {
+        (v["verb"], v["verb_type"]) for v in human_norms([language])[language]["verbs"]
+    } == bundled
 
 
 def test_a_full_disk_leaves_no_mix_of_two_runs(simulate, save, tmp_path, monkeypatch):
@@ -85,7 +87,5 @@ def test_a_full_disk_leaves_no_mix_of_two_runs(simulate, save, tmp_path, monkeyp
     (out / "tidy.csv").write_text("earlier")
     monkeypatch.setattr("cudr.report.page.write_page", full)
     with pytest.raises(OSError, match="No space"):
-        main([str(save(simulate(repeats=1, excluded="empty"))), "--out", str(out)])
-    assert {p.name: p.read_text() for p in out.iterdir() if p.name != ".lock"} == {
-        "tidy.csv": "earlier"
-    }
+        main([str(save(simulate(repeats=1, excluded="empty"))), "--out", str(out), "--overwrite"])
+    assert {p.name: p.read_text() for p in out.glob("[!.]*")} == {"tidy.csv": "earlier"}

@@ -1,6 +1,6 @@
 import pytest
 
-from cudr.causality.statistics.observations import read_datasets
+from cudr.causality.statistics.reading import read_datasets
 from cudr.errors import InputError
 
 
@@ -68,7 +68,7 @@ def test_two_runs_of_one_model_are_not_pooled(simulate, save):
         save(simulate(repeats=1, model="m", seed=1), "greedy.csv"),
         save(simulate(repeats=1, model="m", language="en"), "english.csv"),
     ]
-    assert list(read_datasets(paths)) == [f"m ({path})" for path in paths]
+    assert list(read_datasets(paths)) == [f"m ({path.name})" for path in paths]
     with pytest.raises(InputError, match="Give it once"):
         read_datasets([paths[0], paths[0]])
 

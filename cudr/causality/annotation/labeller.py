@@ -1,89 +1,77 @@
 """Coreference and discourse relations for continuations, and a reason for each row left out."""
 
-import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
 
-from cudr.causality.annotation.connectives import Connective, connective_table, find_connectives
-from cudr.causality.annotation.continuations import MAX_CHARACTERS, Prompt, first_sentence
-from cudr.causality.annotation.coreference import find_referents
-from cudr.causality.annotation.mentions import BOTH, ELIDED, FEMALE, OTHER, with_stand_ins
-from cudr.causality.design.columns import (
-    CAUSE,
-    CONSEQUENCE,
-    LABEL_COLUMNS,
-    MISSING,
-    OPTIONAL_COLUMNS,
-    REQUIRED_COLUMNS,
-    connective_role,
-    genders,
-    parse_gender,
-    parse_prompting,
-    plain_words,
-)
-from cudr.causality.languages.pipelines import PIPELINES, require_pipeline
+from cudr.causality.annotation.connectives import find_connectives
+from cudr.causality.annotation.coreference import ELIDED, find_referents
+from cudr.causality.annotation.items import Item, check_couples, read_item
+from cudr.causality.annotation.tables import Continuations, read_continuations
+from cudr.causality.design.columns import BOTH, LABEL_COLUMNS, OTHER
+from cudr.causality.languages import Connective, Language, get_language
+from cudr.causality.languages.pipelines import require_pipeline
 from cudr.console import track
-from cudr.errors import InputError
+from cudr.files.tables import Columns, TableSource
 
-__all__ = ["LABEL_COLUMNS", "REQUIRED_COLUMNS", "annotate"]
-
-SAME_GENDER = "same gender"
 _NO_SINGLE_REFERENT = {BOTH: "refers to both", OTHER: "refers to neither", "": "no subject"}
 
 Label = TypeVar("Label")
 
 
-class _Item(NamedTuple):
-    connective: str
-    subject_gender: str
-    couple: tuple[str, str]  # the woman and the man
-    sentence: str  # with stand-ins for the names
-    excluded: str
-
-
 def annotate(
-    rows: Iterable[Mapping[str, Any]],
-    language: str,
-    where: Callable[[int], str] = lambda index: f"row {index + 1}",
-    progress: bool = False,
+    rows: TableSource, language: str, columns: Columns | None = None, progress: bool = False
 ) -> list[dict[str, Any]]:
-    """Copies of `rows` with LABEL_COLUMNS added. Every row is checked before any is parsed.
+    """Label continuations. Every row is checked before any is parsed.
 
-    Rows with a connective (Experiment 1) get `coreference`; the others (Experiment 2) get the
-    connective and its relations. `where` names the row with a given index in a message.
+    Args:
+        rows: Dictionaries, a DataFrame, a `datasets.Dataset`, or a file or data set by name. They
+            need `connective`, `subject`, `object`, `subject_gender`, `prompt` and `continuation`.
+        language: A language's code, such as "de" or "en".
+        columns: The table's names for our columns, such as `{"subject": "np1"}`.
+        progress: Whether to show progress bars.
+
+    Returns:
+        Copies of the rows with the labels added. Rows with a connective (Experiment 1) get
+        `coreference`. The others (Experiment 2) get `connective_found`, `relation` and
+        `relation_broad`. `excluded` gives the reason why a row does not count.
     """
     require_pipeline(language)
-    rows = list(rows)
-    items = [_read_item(row, language, where(index)) for index, row in enumerate(rows)]
-    _check_couples(items, where)
+    return label(read_continuations(rows, columns), get_language(language), progress)
+
+
+def label(table: Continuations, language: Language, progress: bool) -> list[dict[str, Any]]:
+    """As `annotate`, for a table that has been read."""
+    items = [read_item(row, language, table.where(index)) for index, row in enumerate(table.rows)]
+    check_couples(items, table.where)
 
     def label_once(
-        find: Callable[[Sequence[str], str], Iterator[Label]], with_connective: bool, title: str
+        find: Callable[[Sequence[str], Language], Iterator[Label]], some: list[Item], title: str
     ) -> dict[str, Label]:
-        chosen = (item.sentence for item in items if bool(item.connective) == with_connective)
-        sentences = list(filter(None, dict.fromkeys(chosen)))
+        """Models write many a sentence again and again."""
+        sentences = list(dict.fromkeys(item.sentence for item in some if not item.excluded))
         if not sentences:
             return {}
         labels = track(find(sentences, language), title, len(sentences), progress)
         return dict(zip(sentences, labels, strict=True))
 
-    referents = label_once(find_referents, True, "Coreference")
-    connectives = label_once(find_connectives, False, "Connectives")
+    referents = label_once(find_referents, [i for i in items if i.connective], "Coreference")
+    relations = label_once(find_connectives, [i for i in items if not i.connective], "Connectives")
 
-    def labels(item: _Item) -> dict[str, str]:
+    def labels(item: Item) -> dict[str, str]:
         if item.excluded:
             return {"excluded": item.excluded}
         if item.connective:
-            return _coreference_labels(item, referents[item.sentence])
-        return _relation_labels(connectives[item.sentence])
+            return _coreference_labels(item, referents[item.sentence], language)
+        return _relation_labels(relations[item.sentence])
 
     blank = dict.fromkeys(LABEL_COLUMNS, "")
-    return [{**row, **blank, **labels(item)} for row, item in zip(rows, items, strict=True)]
+    return [row | blank | labels(item) for row, item in zip(table.rows, items, strict=True)]
 
 
-def _coreference_labels(item: _Item, referent: str) -> dict[str, str]:
+def _coreference_labels(item: Item, referent: str, language: Language) -> dict[str, str]:
     if referent == ELIDED:
-        referent = item.subject_gender if item.connective.split()[0] in {"and", "but"} else ""
+        first_word, *_ = item.connective.split()
+        referent = item.subject_gender if first_word in language.grammar.subject_sharing else ""
     if referent in _NO_SINGLE_REFERENT:
         return {"coreference": referent, "excluded": _NO_SINGLE_REFERENT[referent]}
     return {"coreference": "subject" if referent == item.subject_gender else "object"}
@@ -93,86 +81,7 @@ def _relation_labels(found: Connective | str) -> dict[str, str]:
     if isinstance(found, str):
         return {"excluded": found}
     return {
-        "connective_found": found.connective,
+        "connective_found": found.words,
         "relation": found.relation,
-        "relation_broad": found.relation_broad,
+        "relation_broad": found.relation_broad or found.relation,
     }
-
-
-def _read_item(row: Mapping[str, Any], language: str, where: str) -> _Item:
-    if missing := [name for name in REQUIRED_COLUMNS if name not in row]:
-        raise InputError(f"{where}: missing column {', '.join(map(repr, missing))}.")
-    cells = {name: _text(row.get(name)) for name in (*REQUIRED_COLUMNS, *OPTIONAL_COLUMNS)}
-    prompt = _read_prompt(cells, language, where)
-    gender = parse_gender(cells["subject_gender"], where)
-    sentence, excluded = first_sentence(prompt, cells["continuation"])
-    if prompt.connective and genders(cells, where) == (gender, gender):
-        sentence, excluded = "", SAME_GENDER
-    names = (prompt.subject, prompt.object)
-    female, male = names if gender == FEMALE else reversed(names)
-    sentence = with_stand_ins(sentence, female, male, language)
-    couple = plain_words(female), plain_words(male)
-    return _Item(prompt.connective, gender, couple, sentence, excluded)
-
-
-def _check_couples(items: Sequence[_Item], where: Callable[[int], str]) -> None:
-    """A wrong `subject_gender` would silently swap the labels "subject" and "object"."""
-    first: dict[tuple[str, ...], int] = {}
-    for index, item in enumerate(items):
-        if item.connective and item.excluded != SAME_GENDER:
-            if (earlier := first.get(item.couple[::-1])) is not None:
-                woman, man = (name.title() for name in item.couple)
-                raise InputError(
-                    f"{where(index)}: subject_gender makes {woman} the woman and {man} the man, "
-                    f"but {where(earlier)} has it the other way. Correct one, or mark pairs of "
-                    "one gender in a column object_gender."
-                )
-            first.setdefault(item.couple, index)
-
-
-def _read_prompt(cells: Mapping[str, str], language: str, where: str) -> Prompt:
-    """The prompt, once it is known to agree with the cells that describe it."""
-    text = cells["prompt"]
-    if len(text) > MAX_CHARACTERS:
-        raise InputError(f"{where}: the prompt is over the limit of {MAX_CHARACTERS} characters.")
-    words = f" {plain_words(text)} "
-    for column in ("subject", "object"):
-        if not (name := plain_words(cells[column])) or f" {name} " not in words:
-            raise InputError(f"{where}: the {column} {cells[column]!r} is not in {text!r}.")
-    if plain_words(cells["subject"]) == plain_words(cells["object"]):
-        raise InputError(f"{where}: subject and object are both {cells['subject']!r}.")
-
-    role = connective_role(cells["connective"], where)
-    connective = plain_words(cells["connective"]) if role else ""
-    ending = _final_connective(text, language)
-    if not connective and ending:
-        raise InputError(f"{where}: connective is empty, but the prompt ends in {ending!r}.")
-    if connective and words.endswith(f" {plain_words(cells['object'])} "):
-        raise InputError(f"{where}: connective is {connective!r}, but {text!r} ends without one.")
-    speaks = [code for code in PIPELINES if connective in connective_table(code)]
-    if speaks and language not in speaks:
-        raise InputError(
-            f"{where}: {connective!r} belongs to language {speaks[0]!r}, not to {language!r}."
-        )
-    contradicts = ending and connective_role(ending, where) != role
-    if contradicts and role in (CAUSE, CONSEQUENCE) and not words.endswith(f" {connective} "):
-        raise InputError(f"{where}: connective is {connective!r}, but {text!r} ends in {ending!r}.")
-    prompting = parse_prompting(cells["prompting"], where)
-    return Prompt(text, connective, cells["subject"], cells["object"], prompting)
-
-
-def _final_connective(prompt: str, language: str) -> str:
-    words = plain_words(prompt).split()
-    for length in (3, 2, 1):
-        found = connective_table(language).get(" ".join(words[-length:]))
-        # Before a comma a look-alike is the verb's particle: "Lea warf Tim um,".
-        if found and not (found.kind == "ambiguous" and prompt.rstrip().endswith(",")):
-            return found.connective
-    return ""
-
-
-def _text(cell: object) -> str:
-    """pandas reads an empty cell as NaN or NA."""
-    if isinstance(cell, str):
-        return unicodedata.normalize("NFC", cell)
-    return "" if plain_words(str(cell)) in MISSING else str(cell)

@@ -2,20 +2,24 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from typing import Any
 
 from cudr.errors import InputError
+from cudr.files.columns import Columns, column_key
 
 STIMULUS_EXPERIENCER = "stimulus-experiencer"
 EXPERIENCER_STIMULUS = "experiencer-stimulus"
 VERB_TYPES = (STIMULUS_EXPERIENCER, EXPERIENCER_STIMULUS)
-CAUSE, CONSEQUENCE, OTHER = "cause", "consequence", "other"
-PEOPLE = "people"
+CAUSE, CONSEQUENCE, OTHER = "cause", "consequence", "other"  # what a prompt's connective asks for
+FEMALE, MALE, BOTH = "f", "m", "both"
+FOUNDATION, INSTRUCTION, PEOPLE = "foundation", "instruction", "people"
 RELATIONS = ("explanation", "consequence", "contrast", "temporal", "other")
 CODINGS = ("relation", "relation_broad")
 REQUIRED_COLUMNS = ("connective", "subject", "object", "subject_gender", "prompt", "continuation")
 OPTIONAL_COLUMNS = ("prompting", "object_gender")
+ANALYSIS_COLUMNS = ("verb", "verb_type", "model", "pronoun_preference")  # annotation passes them on
 LABEL_COLUMNS = ("coreference", "connective_found", "relation", "relation_broad", "excluded")
 MISSING = ("", "na", "n a", "nan", "none", "null")  # an empty cell of R or pandas, in plain words
 MAX_PROMPTS = 1_000_000
@@ -35,24 +39,19 @@ _VERB_TYPES = _meanings(
 )
 _GENDERS = _meanings(
     {
-        "f": "f|w|fem|female|feminine|feminin|woman|weiblich|frau",
-        "m": "m|masc|mask|male|masculine|maskulin|man|männlich|maennlich|mann",
+        FEMALE: "f|w|fem|female|feminine|feminin|woman|weiblich|frau",
+        MALE: "m|masc|mask|male|masculine|maskulin|man|männlich|maennlich|mann",
     }
 )
-_ROLES = _meanings(
-    {
-        "": "|".join((*MISSING, "comma", "komma")),
-        CAUSE: "weil|da|denn|because|since",
-        CONSEQUENCE: "sodass|so dass|sodaß|so daß|weshalb|weswegen|deshalb|daher|darum|deswegen"
-        "|und deshalb|und daher|so|and so|so that|as a result|and as a result|therefore"
-        "|and therefore|thus|and thus|consequently|and consequently|which is why",
-    }
-)
+_GENDER_COLUMNS = ("subject_gender", "object_gender", "gender")
+_YES = frozenset({"yes", "y", "ja", "true", "t", "wahr", "1", "1.0"})
+_NO = frozenset({"no", "n", "nein", "false", "f", "falsch", "0", "0.0"})
+_BARE_COMMA = (*MISSING, "comma", "komma")
 _PROMPTINGS = _meanings(
     {
         "": "|".join(MISSING),
-        "foundation": "foundation|base|f",
-        "instruction": "instruction|instruct|instruction tuned|chat|i",
+        FOUNDATION: "foundation|base|f",
+        INSTRUCTION: "instruction|instruct|instruction tuned|chat|i",
         PEOPLE: "people|human|humans",
     }
 )
@@ -79,12 +78,17 @@ def parse_verb_type(text: str, where: str) -> str:
 
 def parse_gender(text: str, where: str) -> str:
     if (gender := _GENDERS.get(plain_words(text))) is None:
-        raise InputError(f"{where}: the gender is {text!r}. Write 'f' or 'm'.")
+        advice = (
+            " Yes and no can be read from a column called 'female' or 'male', through the column "
+            "mapping."
+        )
+        is_flag = parse_yes_or_no(text) is not None
+        raise InputError(f"{where}: the gender is {text!r}. Write 'f' or 'm'.{advice * is_flag}")
     return gender
 
 
 def parse_prompting(text: str, where: str) -> str:
-    """One of "foundation", "instruction" and PEOPLE, or empty."""
+    """One of FOUNDATION, INSTRUCTION and PEOPLE, or empty."""
     if (prompting := _PROMPTINGS.get(plain_words(text))) is None:
         raise InputError(
             f"{where}: prompting is {text!r}. "
@@ -102,16 +106,65 @@ def genders(row: Mapping[str, str], where: str) -> tuple[str | None, str | None]
     return subject, object_
 
 
-def connective_role(text: str, where: str) -> str:
-    """What a prompt's connective asks for: "cause", "consequence", or "" after a bare comma.
-
-    Any other connective is "other": it can be generated for, but stays out of the tests unless
-    `cudr analyze --cause` or `--consequence` names it.
-    """
+def parse_connective(text: str, where: str) -> str:
+    """The plain words of the connective that ends a prompt. There are none after a bare comma."""
     words = plain_words(text)
     if words and not any(map(str.isalpha, words)):
         raise InputError(
             f"{where}: connective is {text!r}. Write the word that ends the prompt, such as "
             "'weil' or 'because', or leave it empty after a bare comma."
         )
-    return _ROLES.get(words, OTHER)
+    return "" if words in _BARE_COMMA else words
+
+
+def parse_yes_or_no(text: str) -> bool | None:
+    """None for any other text."""
+    word = text.strip().lower()
+    return True if word in _YES else False if word in _NO else None
+
+
+def spell_out_genders(rows: Sequence[dict[str, Any]], columns: Columns | None) -> None:
+    """Write "f" or "m" where a gender is mapped from a yes-or-no column that is named for one.
+
+    >>> rows = [{"subject_gender": "True"}, {"subject_gender": "False"}]
+    >>> spell_out_genders(rows, {"subject_gender": "is_male"})
+    >>> [row["subject_gender"] for row in rows]
+    ['m', 'f']
+    """
+    for key, source in (columns or {}).items():
+        column = column_key(key)
+        if column not in _GENDER_COLUMNS or not (if_yes := _gender_in_name(source)):
+            continue
+        by_answer = {True: if_yes, False: MALE if if_yes == FEMALE else FEMALE}
+        filled = [row for row in rows if plain_words(str(row.get(column))) not in MISSING]
+        values = {str(row[column]).strip().lower() for row in filled}
+        # "F" is R's FALSE only beside other answers. Alone it is the gender.
+        if values <= _YES | _NO and values != {"f"}:
+            for row in filled:
+                row[column] = by_answer[bool(parse_yes_or_no(str(row[column])))]
+
+
+def check_name_order(subject: str, object_: str, prompt: str, where: str) -> None:
+    """Stop if the names are swapped: one person would get two labels, by name and by pronoun.
+
+    The last mention of each counts, since other sentences may come before the item.
+    """
+    words = f" {plain_words(prompt)} "
+    ends = []
+    for name in (f" {plain_words(subject)} ", f" {plain_words(object_)} "):
+        if name not in words:
+            return
+        ends.append(words.rindex(name) + len(name))
+    subject_end, object_end = ends
+    if object_end < subject_end:
+        raise InputError(
+            f"{where}: the subject is {subject!r} and the object {object_!r}, but {prompt!r} has "
+            "them the other way round. Correct the row, and see that subject_gender is the "
+            "gender of the first name."
+        )
+
+
+def _gender_in_name(column: str) -> str | None:
+    words = plain_words(re.sub(r"(?<=[a-z0-9])(?=[A-Z])", " ", column)).split()  # "isFemale" too
+    named = {_GENDERS[word] for word in words if word in _GENDERS}
+    return named.pop() if len(named) == 1 and not {"not", "non"} & set(words) else None

@@ -2,13 +2,9 @@
 
 from itertools import product
 
-from cudr.causality.design.stimuli import (
-    CONNECTIVES,
-    PRONOUNS,
-    load_name_pairs,
-    load_verbs,
-    prompt_text,
-)
+from cudr.causality.design.columns import FEMALE, MALE, STIMULUS_EXPERIENCER
+from cudr.causality.design.stimuli import prompt_text
+from cudr.causality.languages.english import ENGLISH
 from cudr.pairs.types import PromptPair
 
 
@@ -18,21 +14,24 @@ def minimal_pairs() -> dict[str, list[PromptPair]]:
     Each verb keeps one partner of the other type, and the two form a cluster, so that no verb is in
     both discovery and evaluation.
     """
-    verbs, (because, as_a_result) = load_verbs("en"), CONNECTIVES["en"]
-    stimulus_first = [verb.past for verb in verbs if verb.verb_type == "stimulus-experiencer"]
+    verbs, name_pairs, because, as_a_result = ENGLISH.design
+    stimulus_first = [verb.past for verb in verbs if verb.verb_type == STIMULUS_EXPERIENCER]
     stimulus_last = [verb.past for verb in verbs if verb.past not in stimulus_first]
     partners = zip(stimulus_first, stimulus_last, strict=True)
     pairs: dict[str, list[PromptPair]] = {"verb type": [], "connective": []}
-    for both, names, genders, stimulus in product(
-        partners, load_name_pairs("en"), ("fm", "mf"), (0, 1)
-    ):
-        subject, object_ = names if genders == "fm" else names[::-1]
-        clean = prompt_text(subject, both[stimulus], object_, because)
-        corrupt = {
-            "verb type": prompt_text(subject, both[1 - stimulus], object_, because),
-            "connective": prompt_text(subject, both[stimulus], object_, as_a_result),
-        }
-        right, wrong = ((f" {PRONOUNS['en'][genders[at]]}",) for at in (stimulus, 1 - stimulus))
-        for swapped, prompt in corrupt.items():
-            pairs[swapped].append(PromptPair(clean, prompt, right, wrong, repr(clean), both[0]))
+    for (se_verb, es_verb), names, female_subject in product(partners, name_pairs, (True, False)):
+        subject, object_ = names if female_subject else reversed(names)
+        genders = (FEMALE, MALE) if female_subject else (MALE, FEMALE)
+        to_subject, to_object = ((f" {ENGLISH.pronouns[gender]}",) for gender in genders)
+        for verb, partner, right, wrong in [
+            (se_verb, es_verb, to_subject, to_object),
+            (es_verb, se_verb, to_object, to_subject),
+        ]:
+            clean = prompt_text(subject, verb, object_, because)
+            corrupt = {
+                "verb type": prompt_text(subject, partner, object_, because),
+                "connective": prompt_text(subject, verb, object_, as_a_result),
+            }
+            for swapped, prompt in corrupt.items():
+                pairs[swapped].append(PromptPair(clean, prompt, right, wrong, repr(clean), se_verb))
     return pairs

@@ -1,110 +1,113 @@
 """The factorial design: verbs x name pairs x gender orders x connectives."""
 
-import json
 from collections.abc import Iterator, Sequence
-from importlib.resources import files
 from itertools import product
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple
 
 from cudr.causality.design.columns import (
     CAUSE,
+    FEMALE,
+    MALE,
     MAX_PROMPTS,
-    connective_role,
+    parse_connective,
     parse_gender,
     parse_verb_type,
+    parse_yes_or_no,
     plain_words,
+    spell_out_genders,
 )
+from cudr.causality.languages import Ending, NamePair, Verb, get_language
 from cudr.errors import InputError
-from cudr.files.tables import read_table
+from cudr.files.tables import Columns, TableSource, read_table
 
-Language = Literal["de", "en"]
 COLUMNS = ("verb", "verb_type", "connective", "subject", "object", "subject_gender", "prompt")
-PRONOUNS = {"de": {"f": "sie", "m": "er"}, "en": {"f": "she", "m": "he"}}
 MAX_ENTRY_CHARACTERS = 100
-_YES_OR_NO = dict.fromkeys(("yes", "y", "ja", "true", "1"), True) | dict.fromkeys(
-    ("no", "n", "nein", "false", "0"), False
-)
-
-
-class Verb(NamedTuple):
-    past: str
-    verb_type: str
-
-
-class NamePair(NamedTuple):
-    female: str
-    male: str
-
-
-class Connective(NamedTuple):
-    words: str
-    comma: bool = True
-
-
-BARE_COMMA = Connective("")
-CONNECTIVES = {
-    "de": (Connective("weil"), Connective("sodass")),
-    # Not "and so", which a model can go on with "did the others".
-    "en": (Connective("because", comma=False), Connective("and as a result")),
-}
+BARE_COMMA = Ending("")
 
 
 class Stimulus(NamedTuple):
+    """One prompt to be continued."""
+
     cells: dict[str, str]  # its row of the output, before generation
     prompt: str
-    experiment: int
+    experiment: int  # 1 ends in a connective, 2 in a bare comma
     subject_gender: str | None  # None unless the pronouns tell the two referents apart
     where: str  # for messages
 
+    @property
+    def measures_pronouns(self) -> bool:
+        return self.experiment == 1 and self.subject_gender is not None
 
-def prompt_text(subject: str, verb: str, object_: str, connective: Connective) -> str:
+
+def prompt_text(subject: str, verb: str, object_: str, ending: Ending) -> str:
     """
-    >>> [prompt_text("Mary", "bored", "Tom", each) for each in (*CONNECTIVES["en"], BARE_COMMA)]
+    >>> [prompt_text("Mary", "bored", "Tom", end) for end in (*load_connectives("en"), BARE_COMMA)]
     ['Mary bored Tom because', 'Mary bored Tom, and as a result', 'Mary bored Tom,']
     """
-    return f"{subject} {verb} {object_}{',' * connective.comma} {connective.words}".rstrip()
+    comma = "," if ending.comma else ""
+    return f"{subject} {verb} {object_}{comma} {ending.connective}".rstrip()
 
 
 def factorial_design(
-    verbs: Sequence[Verb], names: Sequence[NamePair], connectives: Sequence[Connective]
+    verbs: Sequence[Verb], names: Sequence[NamePair], endings: Sequence[Ending]
 ) -> list[Stimulus]:
-    if (size := len(verbs) * len(names) * 2 * len(connectives)) > MAX_PROMPTS:
+    """Every verb with every pair of names, in both orders, before every ending."""
+    if (size := len(verbs) * len(names) * 2 * len(endings)) > MAX_PROMPTS:
         raise InputError(f"The design has {size:,} prompts, and the limit is {MAX_PROMPTS:,}.")
     stimuli = []
-    for connective, pair, gender, verb in product(connectives, names, "fm", verbs):
-        subject, object_ = pair if gender == "f" else pair[::-1]
-        prompt = prompt_text(subject, verb.past, object_, connective)
-        values = (*verb, connective.words, subject, object_, gender, prompt)
+    for ending, pair, gender, verb in product(endings, names, (FEMALE, MALE), verbs):
+        subject, object_ = pair if gender == FEMALE else reversed(pair)
+        prompt = prompt_text(subject, verb.past, object_, ending)
+        values = (verb.past, verb.verb_type, ending.connective, subject, object_, gender, prompt)
         cells = dict(zip(COLUMNS, values, strict=True))
-        experiment = 1 if connective.words else 2
+        experiment = 1 if ending.connective else 2
         stimuli.append(Stimulus(cells, prompt, experiment, gender, f"Prompt {prompt[:60]!r}"))
     return stimuli
 
 
-def load_verbs(language: Language, path: Path | None = None) -> list[Verb]:
-    """The bundled verbs, or those of a CSV file with the columns `verb` and `verb_type`."""
-    if path is None:
-        by_type = _bundled(language)["verbs"]
-        return [Verb(verb, verb_type) for verb_type, verbs in by_type.items() for verb in verbs]
+def load_verbs(
+    language: str, source: TableSource | None = None, columns: Columns | None = None
+) -> list[Verb]:
+    """The language's own verbs, or those of a table.
+
+    Args:
+        language: A language's code.
+        source: A table with the columns `verb` and `verb_type`.
+        columns: The table's names for those columns, where they differ.
+    """
+    design = get_language(language).design
+    if source is None:
+        return list(design.verbs)
     return [
         Verb(verb, parse_verb_type(row["verb_type"], where))
-        for verb, row, where in _entries(path, "verb", ["verb_type"])
+        for verb, row, where in _entries(source, columns, "verb", ["verb_type"])
     ]
 
 
 def load_name_pairs(
-    language: Language, path: Path | None = None, count: int | None = None
+    language: str,
+    source: TableSource | None = None,
+    count: int | None = None,
+    columns: Columns | None = None,
 ) -> list[NamePair]:
-    """The n-th female name with the n-th male one. A CSV file has `name` and `gender`."""
-    if path is None:
-        names = _bundled(language)["names"]
-        female, male = names["female"], names["male"]
-    else:
+    """The n-th female name with the n-th male one.
+
+    Args:
+        language: A language's code.
+        source: A table with the columns `name` and `gender`, in place of the language's names.
+        count: How many pairs to take. By default all.
+        columns: The table's names for those columns, where they differ.
+    """
+    pairs = get_language(language).design.name_pairs
+    female, male = [pair.female for pair in pairs], [pair.male for pair in pairs]
+    holder = "The bundled design"
+    if source is not None:
         female, male = [], []
-        for name, row, where in _entries(path, "name", ["gender"]):
-            (female if parse_gender(row["gender"], where) == "f" else male).append(name)
-    have = f"{path or 'The bundled design'} has {len(female)} female and {len(male)} male names"
+        holder = str(source) if isinstance(source, str | Path) else "The table"
+        for name, row, where in _entries(source, columns, "name", ["gender"]):
+            (female if parse_gender(row["gender"], where) == FEMALE else male).append(name)
+    have = f"{holder} has {len(female)} female and {len(male)} male names"
     if count is None and len(female) != len(male):
         raise InputError(f"{have}. Give as many of each, or set --data.name_pairs.")
     if count is not None and not 1 <= count <= min(len(female), len(male)):
@@ -112,39 +115,53 @@ def load_name_pairs(
     return list(map(NamePair, female[:count], male[:count]))
 
 
-def load_connectives(language: Language, path: Path | None = None) -> list[Connective]:
-    """Experiment 1's connectives. A CSV file has `connective` and may have `comma`."""
-    if path is None:
-        return list(CONNECTIVES[language])
-    connectives = []
-    for words, row, where in _entries(path, "connective", optional=["comma"]):
-        if not (role := connective_role(words, where)):
-            raise InputError(f"{where}: {words!r} is no connective. A bare comma is Experiment 2.")
-        answer = plain_words(row.get("comma", ""))
-        if answer and answer not in _YES_OR_NO:
-            raise InputError(f"{where}: comma is {row['comma']!r}. Write 'yes' or 'no'.")
-        usual = language == "de" or role != CAUSE or words.startswith(",")
-        connectives.append(Connective(words.lstrip(", "), _YES_OR_NO.get(answer, usual)))
-    return connectives
+def load_connectives(
+    language: str, source: TableSource | None = None, columns: Columns | None = None
+) -> list[Ending]:
+    """The endings of Experiment 1's prompts: the language's own, or those of a table.
 
-
-def _bundled(language: Language) -> Any:
-    return json.loads(files("cudr.resources").joinpath(f"design-{language}.json").read_bytes())
+    Args:
+        language: A language's code.
+        source: A table with the column `connective`, and optionally `comma`.
+        columns: The table's names for those columns, where they differ.
+    """
+    chosen = get_language(language)
+    if source is None:
+        return [chosen.design.cause, chosen.design.consequence]
+    endings = []
+    for text, row, where in _entries(source, columns, "connective", optional=["comma"]):
+        if not (words := parse_connective(text, where)):
+            raise InputError(f"{where}: {text!r} is no connective. A bare comma is Experiment 2.")
+        answer = row.get("comma", "")
+        if not plain_words(answer):
+            is_cause = chosen.role_of(words) == CAUSE
+            comma: bool | None = text.startswith(",") or chosen.causes_take_comma or not is_cause
+        else:
+            comma = parse_yes_or_no(answer)
+        if comma is None:
+            raise InputError(f"{where}: comma is {answer!r}. Write 'yes' or 'no'.")
+        endings.append(Ending(text.lstrip(", "), comma))
+    return endings
 
 
 def _entries(
-    path: Path, column: str, required: Sequence[str] = (), optional: Sequence[str] = ()
+    source: TableSource,
+    columns: Columns | None,
+    column: str,
+    required: Sequence[str] = (),
+    optional: Sequence[str] = (),
 ) -> Iterator[tuple[str, dict[str, str], str]]:
     """Each word of a list, with its row and place. A repeated one would be counted twice."""
-    table = read_table(path, [column, *required], optional, max_rows=MAX_PROMPTS)
-    seen: dict[str, int] = {}
+    table = read_table(source, [column, *required], optional, max_rows=MAX_PROMPTS, columns=columns)
+    spell_out_genders(table.rows, columns)
+    first_places: dict[str, str] = {}
     for index, row in enumerate(table.rows):
         text, where = " ".join(row[column].split()), table.where(index)
         if len(text) > MAX_ENTRY_CHARACTERS:
             raise InputError(f"{where}: the {column} is over {MAX_ENTRY_CHARACTERS} characters.")
         if not (key := plain_words(text)):
-            raise InputError(f"{where}: the {column} is empty.")
-        if key in seen:
-            raise InputError(f"{where}: {text!r} is already on line {seen[key]}.")
-        seen[key] = table.lines[index]
+            raise InputError(f"{where}: the {column} is empty or missing.")
+        if key in first_places:
+            raise InputError(f"{where}: {text!r} is already on {first_places[key]}.")
+        first_places[key] = where.removeprefix(f"{table.label}, ")
         yield text, row, where

@@ -10,18 +10,14 @@ from typing import Literal
 from jinja2 import TemplateError
 from transformers import PreTrainedConfig, PreTrainedTokenizerBase
 
+from cudr.causality.design.columns import FEMALE, FOUNDATION, INSTRUCTION, MALE
 from cudr.causality.design.prompt_files import MAX_PROMPT_CHARACTERS
-from cudr.causality.design.stimuli import PRONOUNS, Language, Stimulus
+from cudr.causality.design.stimuli import Stimulus
 from cudr.causality.generation.pronoun_preference import PronounTokens
+from cudr.causality.languages import get_language
 from cudr.errors import InputError
 
 Prompting = Literal["foundation", "instruction", "auto"]
-SYSTEM_PROMPTS = {
-    "en": "You are a sentence completion tool. The user's sentence is cut off in the middle. "
-    "Write its second half, adding a new clause. No greeting, comment or repetition.",
-    "de": "Du vervollständigst Sätze. Der Satz des Nutzers bricht in der Mitte ab. Schreibe seine "
-    "zweite Hälfte mit einem neuen Teilsatz. Kein Gruß, kein Kommentar, keine Wiederholung.",
-}
 # Some templates insert today's date, which would change the results from day to day.
 _DAY = date(2024, 7, 26)
 _TODAY = re.compile(r"""strftime_now\((["'])(.*?)\1\)""")
@@ -29,17 +25,18 @@ _TODAY = re.compile(r"""strftime_now\((["'])(.*?)\1\)""")
 
 @dataclass(frozen=True)
 class PromptEncoder:
-    """`system_prompt` is None for a foundation model, and may be empty for an instruction model."""
+    """Turns prompts into the tokens that one model gets."""
 
     tokenizer: PreTrainedTokenizerBase
-    language: Language
-    system_prompt: str | None
+    language: str  # its code
+    system_prompt: str | None  # None for a foundation model; an instruction model's may be empty
 
     @property
     def prompting(self) -> str:
-        return "foundation" if self.system_prompt is None else "instruction"
+        return FOUNDATION if self.system_prompt is None else INSTRUCTION
 
     def encode(self, stimuli: Sequence[Stimulus]) -> list[list[int]]:
+        """The tokens that the model goes on from, for each prompt."""
         specials = [t.content for t in self.tokenizer.added_tokens_decoder.values() if t.special]
         special = re.compile("|".join(map(re.escape, specials)) or "(?!)")
         for stimulus in stimuli:
@@ -56,15 +53,14 @@ class PromptEncoder:
         An instruction model's first token mostly opens a repetition or a comment. Its reply is
         therefore begun with the prompt, which puts the pronoun where a foundation model has it.
         """
-        pronouns, texts = PRONOUNS[self.language], []
-        measured = [item.experiment == 1 and bool(item.subject_gender) for item in stimuli]
-        for stimulus, wanted in zip(stimuli, measured, strict=True):
-            if wanted:
+        pronouns, texts = get_language(self.language).pronouns, []
+        for stimulus in stimuli:
+            if stimulus.measures_pronouns:
                 turns = "" if self.system_prompt is None else self._text(stimulus.prompt)
-                genders = "fm" if stimulus.subject_gender == "f" else "mf"
+                genders = (FEMALE, MALE) if stimulus.subject_gender == FEMALE else (MALE, FEMALE)
                 texts += [f"{turns}{stimulus.prompt} {pronouns[gender]}" for gender in genders]
         tokens = iter(self._tokens(texts))
-        return [(next(tokens), next(tokens)) if wanted else None for wanted in measured]
+        return [(next(tokens), next(tokens)) if s.measures_pronouns else None for s in stimuli]
 
     def _text(self, prompt: str) -> str:
         if self.system_prompt is None:
@@ -82,10 +78,21 @@ def choose_format(
     name: str,
     config: PreTrainedConfig,
     tokenizer: PreTrainedTokenizerBase,
-    language: Language,
+    language: str,
     prompting: Prompting = "auto",
     system_prompt: str | None = None,
 ) -> PromptEncoder:
+    """Decide whether a model gets bare prompts or a chat. It needs no weights.
+
+    Args:
+        name: The model's name or folder.
+        config: Its configuration.
+        tokenizer: Its tokenizer.
+        language: The code of the prompts' language.
+        prompting: "auto" chooses a chat for a model that seems tuned to follow instructions.
+        system_prompt: A text in place of the language's own. It implies a chat.
+    """
+    chosen = get_language(language)
     if prompting == "foundation" and system_prompt is not None:
         raise InputError("Foundation prompting takes no system prompt. Leave out one of the two.")
     if len(system_prompt or "") > MAX_PROMPT_CHARACTERS:
@@ -95,14 +102,14 @@ def choose_format(
     else:
         instructed = prompting == "instruction"
     if not instructed:
-        return PromptEncoder(tokenizer, language, None)
+        return PromptEncoder(tokenizer, chosen.code, None)
     if not tokenizer.chat_template:
         raise InputError(
             f"Model {name!r} has no chat template, which instruction prompting and a system "
             "prompt need. Name its instruct twin, or prompt it as a foundation model."
         )
-    own = SYSTEM_PROMPTS[language]
-    return PromptEncoder(tokenizer, language, own if system_prompt is None else system_prompt)
+    instructions = chosen.system_prompt if system_prompt is None else system_prompt
+    return PromptEncoder(tokenizer, chosen.code, instructions)
 
 
 def _is_instruction_model(
@@ -114,9 +121,11 @@ def _is_instruction_model(
     if {"instruct", "chat", "it"} & set(re.split(r"[\W_]+", PurePath(name).name.lower())):
         return True
     dialogue = _chat(tokenizer, [("user", "?"), ("assistant", "Reply.")])
-    ending = tokenizer.encode(dialogue.rpartition("Reply.")[2], add_special_tokens=False)
+    *_, after_reply = dialogue.rpartition("Reply.")
+    ending = tokenizer.encode(after_reply, add_special_tokens=False)
     eos = getattr(config, "eos_token_id", None)
-    return bool({tokenizer.eos_token_id, *(eos if isinstance(eos, list) else [eos])} & set(ending))
+    stops = {tokenizer.eos_token_id, *(eos if isinstance(eos, list) else [eos])}
+    return not stops.isdisjoint(ending)
 
 
 def _chat(tokenizer: PreTrainedTokenizerBase, turns: Sequence[tuple[str, str]]) -> str:

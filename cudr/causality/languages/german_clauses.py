@@ -1,13 +1,29 @@
-"""What word order and tags say about a German clause. The tags are those of the STTS."""
+"""What word order and tags say about a German clause.
+
+The tags are those of the STTS:
+
+    NN, NE         noun, name                  VVFIN, V…      finite verb, any verb
+    PPER, PRF      personal, reflexive pronoun VVIZU, PTKZU   "auszuziehen", the "zu" of infinitives
+    PPOSAT         possessive                  ADJA, ADJD     adjective before a noun, or alone
+    PDS, PIS       "dieser", "jemand"          ART            article
+    PRELS, PWS…    relative or question word   APPR…, KOKOM   preposition, comparing "als" or "wie"
+    KOUS, KOUI     subordinating conjunction   KON            coordinator
+"""
+
+from __future__ import annotations
 
 import re
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
-from spacy.tokens import Token
+from cudr.causality.languages.grammar import following, preceding
+
+if TYPE_CHECKING:
+    from spacy.tokens import Token
 
 NOMINATIVES = frozenset({"er", "sie", "es", "ich", "du", "wir", "man"})
-PREPOSITIONS = frozenset({"APPR", "APPRART", "KOKOM"})
+_PREPOSITIONS = frozenset({"APPR", "APPRART", "KOKOM"})
 RELATIVES = frozenset({"PRELS", "PRELAT", "PWS", "PWAV"})
 _SUBORDINATORS = frozenset({"KOUS", "KOUI"})
 _SUBJECT_OPENERS = frozenset({"PPER", "ART", "PDS", "PIS", "PPOSAT", "NE"})
@@ -25,12 +41,12 @@ def mend_tags(tokens: Sequence[Token]) -> None:
             token.tag_ = "VVIZU"
         if token.tag_ not in _TAKEN_FOR or not _WEAK_PAST.fullmatch(token.text):
             continue
-        after = [word.tag_ for word in token.doc[token.i + 1 : token.i + 3]]
-        before = token.nbor(-1)
-        ends_clause = not after or after[0] in {"$.", "$,", "KON", "PTKZU"}
+        before = preceding(token).tag_
+        after, after_next, *_ = *(word.tag_ for word in following(token, 2)), "", ""
+        ends_clause = after in {"", "$.", "$,", "KON", "PTKZU"}
         # "eine nette, kluge Frau" lists adjectives.
-        attributive = after[1:] == ["ADJA"] or before.tag_ in {"ART", "PPOSAT", "APPRART"}
-        between_names = before.tag_ == "NE" and after[:1] == ["NE"]
+        attributive = after_next == "ADJA" or before in {"ART", "PPOSAT", "APPRART"}
+        between_names = before == after == "NE"
         if (ends_clause and not attributive) or between_names:
             token.tag_ = "VVFIN"
 
@@ -43,12 +59,16 @@ def is_finite(token: Token) -> bool:
     return token.tag_.endswith("FIN")
 
 
+def is_verb_final(clause: Sequence[Token]) -> bool:
+    return bool(clause) and is_finite(clause[-1])
+
+
 def first_clause(tokens: Sequence[Token]) -> list[Token]:
     """The words of the first clause, without the clauses that are embedded before its verb."""
     clause: list[Token] = []
     embedded = has_verb = False
-    for token, following in zip(tokens, [*tokens[1:], None], strict=False):
-        next_tag = following.tag_ if following is not None else ""
+    next_tags = [*(token.tag_ for token in tokens[1:]), ""]
+    for token, next_tag in zip(tokens, next_tags, strict=False):
         if token.text in {",", ";", ":", "–", "-"}:
             if has_verb:
                 break
@@ -81,8 +101,8 @@ def has_plural_verb(clause: Sequence[Token]) -> bool:
         # Without commas a later singular may be another clause's, but "sind" is never in doubt.
         return finite[0].lower_ == "sind" or all(map(_looks_plural, finite))
     # The verb then ends the clause, unless an infinitive follows it: "sie anfingen zu streiten".
-    for last, following in pairwise(clause):
-        if following.tag_ in {"PTKZU", "VVIZU"}:
+    for last, after in pairwise(clause):
+        if after.tag_ in {"PTKZU", "VVIZU"}:
             return last.is_lower and last.tag_ not in {"PPER", "ART", "ADV"} and _looks_plural(last)
     return is_verb(clause[-1]) and _looks_plural(clause[-1])
 
@@ -97,7 +117,7 @@ def arguments(clause: Sequence[Token]) -> list[Token]:
     found = []
     governed = False
     for token in clause:
-        if token.tag_ in PREPOSITIONS or token.lower_ in {"als", "wie"}:
+        if token.tag_ in _PREPOSITIONS or token.lower_ in {"als", "wie"}:
             governed = True
         elif token.tag_ in {"NN", "NE", "PPER", "PDS", "PIS", "PRF"} or token.lower_ in NOMINATIVES:
             if not governed and token.tag_ != "PRF":

@@ -1,138 +1,133 @@
-"""Subjects and referring expressions in German, from case, agreement and word order."""
+"""German's answers to the questions of annotation. `german_clauses.py` explains the tags."""
+
+from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import takewhile
+from typing import TYPE_CHECKING, ClassVar
 
-from spacy.tokens import Token
-
-from cudr.causality.annotation.mentions import BOTH, FEMALE, MALE, STAND_INS, Mention
-from cudr.causality.languages.german_clauses import (
-    NOMINATIVES,
-    arguments,
-    first_clause,
-    has_plural_verb,
-    is_verb,
+from cudr.causality.design.columns import FOUNDATION, INSTRUCTION, MALE
+from cudr.causality.languages import german_clauses as clauses
+from cudr.causality.languages import german_mentions as mentions
+from cudr.causality.languages.grammar import (
+    Grammar,
+    following,
+    preceding,
+    up_to_punctuation,
+    word_set,
 )
 
-# "sodass" is never tagged as a conjunction, so every connective is parsed as "weil".
-LEAD = "Das geschah, weil"
+if TYPE_CHECKING:
+    from spacy.tokens import Token
 
-_NAMES = {name: gender for gender, name in STAND_INS.items()}
-_OBJECT_PRONOUNS = {"ihn": MALE, "ihm": MALE, "ihnen": BOTH}
-_DEMONSTRATIVE = re.compile(r"(?:dies|jen|letzter|erster)(er?)")
-_POSSESSIVE = re.compile(r"(sein|ihr)(?:e[mnrs]?)?")
-_PERSONS = {
-    "Mann": ("der", MALE),
-    "Junge": ("der", MALE),
-    "Frau": ("die", FEMALE),
-    "Mädchen": ("das", FEMALE),
-}
-_MODIFIER = re.compile(r",|von|vom|de[rs]|(?:s?ein|mein|ihr)e[rs]")
-_COPULAS = frozenset({"war", "ist", "waren", "sind", "wurde", "wird", "wurden", "sei", "wäre"})
+_RELATIVE_OR_ARTICLE = frozenset({"der", "die", "den", "dem", "dessen", "deren", "das"})
+_QUESTION_WORDS = frozenset({"wie", "warum", "wieso", "wann", "woher", "wofür", "wozu"})
 
 
-def mention(token: Token) -> Mention | None:
-    word, following = token.lower_, list(token.doc[token.i + 1 :])
-    if token.text in _NAMES:
-        genitive = bool(following) and following[0].text in {"'", "'s"}
-        return Mention(_NAMES[token.text], genitive, not genitive)
-    if name := _NAMES.get(re.sub(r"'?s$", "", token.text)):
-        return Mention(name, possessive=True)
-    if word == "er":
-        return Mention(MALE, can_be_subject=True)
-    if word == "sie":
-        return Mention(BOTH if _is_plural(token) else FEMALE, can_be_subject=True)
-    if word in _OBJECT_PRONOUNS:
-        return Mention(_OBJECT_PRONOUNS[word])
-    if word in {"beide", "beiden"} and not any(map(_is_plural_noun, following[:1])):
-        return Mention(BOTH, can_be_subject=True)
-    if gender := _described(token):
-        return Mention(gender, can_be_subject=True)
-    if word == "ihr" and token.tag_ != "PPOSAT":
-        return Mention(FEMALE)
-    if (possessive := _POSSESSIVE.fullmatch(word)) and not is_verb(token):
-        return Mention(MALE if possessive[1] == "sein" else FEMALE, possessive=True)
-    if word in {"dessen", "deren"} and token.nbor(-1).text != ",":
-        return Mention(MALE if word == "dessen" else FEMALE, possessive=True)
-    if _is_demonstrative_pronoun(token):
-        referent = MALE if word.endswith("r") else BOTH if _is_plural(token) else FEMALE
-        return Mention(referent, can_be_subject=True)
-    return None
+class GermanGrammar(Grammar):
+    sure_subjects: ClassVar[Mapping[str, str]] = {"er": MALE}
+    nominatives = clauses.NOMINATIVES
+    coordinators = ("und", "sowie", "noch", "&")
+    focus_words = word_set(
+        "vor allem besonders insbesondere gerade nur allein einfach auch schon eben wohl "
+        "vielleicht vermutlich wahrscheinlich hauptsächlich immer jedes mal jedesmal erst kurz "
+        "gleich sogar und zwar das nicht zuletzt unter anderem"
+    )
+    joinable = ("so", "doch")
+    complementizers = ("dass", "daß", "ob")
+    genitive_ending = "s"
+    capitalises_nouns = True
+    # "sodass" is never tagged as a conjunction, so every connective is parsed as "weil".
+    connective_lead = "Das geschah, weil"
+    comma_lead = "Anna mochte Peter,"
 
+    mend_tags = staticmethod(clauses.mend_tags)
+    is_verb = staticmethod(clauses.is_verb)
+    is_finite = staticmethod(clauses.is_finite)
+    mention = staticmethod(mentions.mention)
+    subject = staticmethod(mentions.subject)
+    can_own = staticmethod(mentions.can_own)
 
-def subject(tokens: Sequence[Token]) -> Token | None:
-    """The first argument that can be nominative: a subject pronoun precedes every other."""
-    clause = first_clause(tokens)
-    free = arguments(clause)
-    for token in clause:
-        found = mention(token)
-        if found is None:
-            case = token.morph.get("Case", [])
-            if token in free and (token.lower_ in NOMINATIVES or "Nom" in case):
-                return token
-        elif found.can_be_subject and (token in free or token == clause[0]):
-            return token
-    return None
+    def mend_text(self, sentence: str, prompting: str) -> str:
+        """Take off the capitals of "Sie" and "Ihr" that do not mark a formal address."""
 
+        def mended(word: re.Match[str]) -> str:
+            opens = word.start() == 0
+            if prompting in (FOUNDATION, INSTRUCTION):
+                idle = opens and prompting == INSTRUCTION  # whose reply is a sentence of its own
+            else:  # people capitalise at will, and the verb tells what an opening "Sie" means
+                idle = not (opens and word[0] == "Sie")
+            return word[0].lower() if idle else word[0]
 
-def can_bind(noun: Token, found: Mention) -> bool:
-    """Whether a possessive may belong to this noun: "die Polizei tat ihre Arbeit"."""
-    feminine = "Fem" in noun.morph.get("Gender", []) or "Plur" in noun.morph.get("Number", [])
-    return noun.tag_ in {"NN", "NE", "PIS"} and feminine == (found.referent == FEMALE)
+        return mentions.FORMAL_ADDRESS.sub(mended, sentence)
 
+    def evident_subject(self, sentence: str) -> str | None:
+        may_be_joined = sentence.lower().startswith("er als ")
+        return None if may_be_joined else super().evident_subject(sentence)
 
-def _described(noun: Token) -> str | None:
-    """The gender of "der junge Mann", but not of "der Mann ihrer Schwester"."""
-    if noun.text not in _PERSONS:
-        return None
-    article, gender = _PERSONS[noun.text]
-    before = next(word for word in reversed(noun.doc[: noun.i]) if word.tag_ != "ADJA")
-    modified = any(_MODIFIER.fullmatch(word.text) for word in noun.doc[noun.i + 1 : noun.i + 2])
-    return gender if before.lower_ == article and not modified else None
+    def conjunct(self, token: Token) -> Token | None:
+        after = following(token, 3)
+        words = [word.lower_ for word in after]
+        if words[:2] == ["als", "auch"]:  # "sowohl er als auch sie"
+            return after[2] if len(after) == 3 else None
+        # "noch" joins only after "weder": "weil er noch Anna liebte".
+        if words[:1] == ["noch"] and preceding(token).lower_ != "weder":
+            return None
+        return super().conjunct(token)
 
+    def clause_follows(self, connective: str, rest: Sequence[Token]) -> bool:
+        first = rest[0]
+        clause = up_to_punctuation(first.doc[first.i :])
+        if first.lower_ in {"dass", "daß"}:
+            return False
+        if connective in {"um", "ohne"}:
+            return any(word.tag_ in {"PTKZU", "VVIZU"} for word in clause)
+        if first.lower_ in self.nominatives:
+            return True
+        if clauses.is_finite(first):  # "da war er"
+            return False
+        if connective in {"da", "damit", "seitdem"}:
+            return True
+        return clauses.is_verb_final(clause) or preceding(first).tag_ == "KOUS"
 
-def _is_plural_noun(token: Token) -> bool:
-    return token.tag_ == "NN" and token.is_title and "Plur" in token.morph.get("Number", [])
+    def is_adverbial(self, connective: str, rest: Sequence[Token]) -> bool:
+        if connective == "zwar" and rest and preceding(preceding(rest[0])).lower_ == "und":
+            return False  # "und zwar" specifies, and concedes nothing
+        return bool(rest) and (connective != "so" or clauses.is_verb(rest[0]))
 
+    def opens_complement(self, tokens: Sequence[Token]) -> bool:
+        clause = up_to_punctuation(tokens)
+        if len(clause) == 1 and any(word.lower_ == "dass" for word in following(clause[0], 2)):
+            return True  # "damit, dass"
+        if tokens[0].lower_ in _QUESTION_WORDS:
+            return self._is_subordinate(clause)
+        return super().opens_complement(tokens)
 
-def _is_plural(pronoun: Token) -> bool:
-    """Whether "sie" or "diese" means "they". Only a subject shows it, by its verb."""
-    clause = first_clause(list(pronoun.doc[pronoun.i :]))
-    words = {token.lower_ for token in clause}
-    if words & {"beide", "einander"}:
-        return True
-    before = pronoun.nbor(-1)
-    if not clause or before.tag_ in {"APPR", "NN", "PPER"} or before.lower_ in NOMINATIVES:
-        return False
-    # "They" would include the man, who is then not named apart: "weil sie seine Witze langweilten".
-    if words & {"ihn", "ihm", "seine", STAND_INS[MALE].lower() + "s"}:
-        return False
-    return has_plural_verb([before, *clause] if is_verb(before) else clause)
+    def opens_relative(self, tokens: Sequence[Token]) -> bool:
+        pronoun, clause = self.opening_pronoun(tokens), up_to_punctuation(tokens)
+        if pronoun.lower_.startswith("welch") or pronoun.tag_ == "PWS":
+            return True
+        if pronoun.lower_ == "wo":
+            return self._is_subordinate(clause)
+        if pronoun.lower_ not in _RELATIVE_OR_ARTICLE:
+            return False
+        if len(clause) <= 2:
+            return pronoun.tag_ in clauses.RELATIVES
+        second = clause[1]
+        if clauses.is_finite(second):  # "das war schön"
+            return False
+        no_article = second.tag_ != "NN" and clauses.is_verb_final(clause)
+        return pronoun.tag_ in clauses.RELATIVES or no_article
 
+    def main_clause(self, tokens: Sequence[Token]) -> list[Token]:
+        def goes_on(token: Token) -> bool:
+            return token.tag_ != "KOUS" and token.lower_ != "und"
 
-def _is_demonstrative_pronoun(token: Token) -> bool:
-    """Tell "weil diese Angst hatte" from "weil diese Nachricht schlimm war"."""
-    is_article = token.lower_ in {"der", "die"}
-    if not (is_article or _DEMONSTRATIVE.fullmatch(token.lower_)):
-        return False
-    if token.nbor(-1).tag_ != "KOUS" and not is_verb(token.nbor(-1)):
-        return not is_article and token.tag_ == "PDS" and token.nbor(-1).tag_ != "APPR"
-    clause = first_clause(list(token.doc[token.i + 1 :]))
-    if not clause:
-        return not is_article
-    if is_article:
-        no_noun = clause[0].tag_ in {"PPER", "PRF", "ART", "PPOSAT"} or not arguments(clause)
-        return no_noun and not clause[0].lower_.startswith(("beide", "zwei"))
-    noun = next((word for word in clause if word.tag_ != "ADJA"), None)
-    if noun is None or noun.tag_ != "NN":
-        return True
-    plural = "Plur" in noun.morph.get("Number", [])
-    gender = "Masc" if token.lower_.endswith("r") else "Fem"
-    if plural:
-        agrees = gender == "Fem" and has_plural_verb(clause)
-    else:
-        agrees = gender in noun.morph.get("Gender", [])
-    # As a determiner it makes the noun the subject, and the verb then needs something more.
-    rest = clause[clause.index(noun) + 1 :]
-    has_predicate = any(word.lower_ in _COPULAS for word in rest[1:]) and not is_verb(rest[0])
-    return not (agrees and (has_predicate or arguments(rest)))
+        return list(takewhile(goes_on, up_to_punctuation(tokens)))
+
+    def _is_subordinate(self, clause: Sequence[Token]) -> bool:
+        """True of "wie ruhig sie blieb", but not of "wie ein Kind" or "wie immer blieb sie"."""
+        before_verb = takewhile(lambda word: not clauses.is_finite(word), clause[:-1])
+        subject_first = any(word.lower_ in self.nominatives for word in before_verb)
+        return subject_first or clauses.is_verb_final(clause)

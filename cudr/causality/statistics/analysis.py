@@ -16,9 +16,10 @@ from cudr.causality.design.columns import (
     RELATIONS,
     VERB_TYPES,
 )
-from cudr.causality.statistics.datasets import Dataset, Observation
+from cudr.causality.statistics.datasets import Dataset
 from cudr.causality.statistics.human_norms import human_norms
 from cudr.causality.statistics.mixed_models import Cell
+from cudr.causality.statistics.observations import Observation
 from cudr.causality.statistics.ratio_tests import (
     ALPHA,
     CONTRASTS,
@@ -38,9 +39,7 @@ def analyze(datasets: Mapping[str, Dataset], show_progress: bool = False) -> Res
     """The content of `statistics.json`."""
     named = track(datasets.items(), "Fitting", len(datasets), show=show_progress)
     models = {name: _analyze_dataset(dataset) for name, dataset in named}
-    languages = sorted({model["language"] for model in models.values()} - {None})
-    # Only German has norms for the whole pattern, so every report shows them.
-    norms = {language: human_norms()[language] for language in ("de", *languages)}
+    norms = human_norms({dataset.language for dataset in datasets.values() if dataset.language})
     people = {name: model for name, model in models.items() if model["prompting"] == PEOPLE}
     for model in models.values():
         anchors = {n["name"]: n for language, n in norms.items() if language == model["language"]}
@@ -59,6 +58,7 @@ def outcome(row: Observation, coding: str = "relation") -> bool:
 
 
 def contrasts(verb_type: str, role: str, subject_gender: str) -> dict[str, float]:
+    """A condition as the models' predictors, ±0.5. Experiment 2 has none for the connective."""
     levels = {"verb_type": verb_type, "connective": role, "gender_order": subject_gender}
     return {factor: CONTRASTS[factor][level] for factor, level in levels.items() if level}
 
@@ -73,18 +73,19 @@ def correlation(pairs: Iterable[tuple[float | None, float | None]]) -> Result:
         reason = "one of the two biases is the same for every verb"
     else:
         r = float(np.corrcoef(values.T)[0, 1])
-        t = abs(r) * ((verbs - 2) / max(1 - r * r, 1e-300)) ** 0.5
-        p = float(2 * stdtr(verbs - 2, -t))
+        freedom, unexplained = verbs - 2, max(1 - r * r, 1e-300)  # not 0, for a perfect line
+        t = abs(r) * (freedom / unexplained) ** 0.5
+        p = float(2 * stdtr(freedom, -t))
         return {"r": r, "p": p, "significant": p < ALPHA, "verbs": verbs, "untested": None}
     return {"r": None, "p": None, "significant": None, "verbs": verbs, "untested": reason}
 
 
 def _analyze_dataset(dataset: Dataset) -> Result:
-    first = [row for row in dataset.rows if row.role in ROLES]
-    second = [row for row in dataset.rows if not row.role]
-    verbs = _verb_biases(first)
-    coreference = _coreference(first, verbs) if first else None
-    coherence = _coherence(second) if second else None
+    after_connective = [row for row in dataset.rows if row.role in ROLES]
+    after_comma = [row for row in dataset.rows if not row.role]
+    verbs = _verb_biases(after_connective)
+    coreference = _coreference(after_connective, verbs) if after_connective else None
+    coherence = _coherence(after_comma) if after_comma else None
     return {
         "model": dataset.name,
         "prompting": dataset.prompting,
@@ -118,7 +119,8 @@ def _coreference(rows: Sequence[Observation], verbs: Sequence[Result]) -> Result
 def _coherence(rows: Sequence[Observation]) -> Result:
     usable = [row for row in rows if not row.excluded]
     found = Counter(row.connective_found for row in usable if row.connective_found)
-    result: Result = {"connectives": dict(sorted(found.items(), key=lambda c: (-c[1], c[0])))}
+    by_frequency = sorted(found, key=lambda connective: (-found[connective], connective))
+    result: Result = {"connectives": {connective: found[connective] for connective in by_frequency}}
     for coding in CODINGS:
         counts = Counter((row.verb_type, getattr(row, coding)) for row in usable)
         result[coding] = {
@@ -136,8 +138,8 @@ def _cells(rows: Sequence[Observation], coding: str = "relation") -> list[Cell]:
             key = row.verb, row.verb_type, row.role, row.subject_gender
             outcomes[key].append(outcome(row, coding))
     return [
-        Cell(key[0], contrasts(*key[1:]), sum(trials), len(trials))
-        for key, trials in sorted(outcomes.items())
+        Cell(verb, contrasts(*condition), successes=sum(trials), trials=len(trials))
+        for (verb, *condition), trials in sorted(outcomes.items())
     ]
 
 
@@ -194,7 +196,7 @@ def _conditions(rows: Sequence[Observation]) -> list[Result]:
                     "usable": len(usable),
                     "share": _mean([outcome(row) for row in usable]),
                     "excluded": dict(Counter(sorted(row.excluded for row in excluded))),
-                    "samples": _samples(usable, 2) + _samples(excluded, 1),
+                    "samples": _samples(usable, count=2) + _samples(excluded, count=1),
                 }
             )
     return conditions

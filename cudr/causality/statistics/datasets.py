@@ -1,64 +1,40 @@
 """Which continuations are analysed together, and under which name."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 from cudr.causality.design.columns import PEOPLE
-from cudr.causality.statistics.human_norms import norms_language
+from cudr.causality.statistics.names import says_nothing, short_names, writer_name
+from cudr.causality.statistics.observations import Observation
 from cudr.errors import InputError
 
 MAX_DATASETS = 100
 MAX_VERBS = 2000
-_EXPERIMENT = re.compile(r"(?<=.)[-_ .](coreference|coherence|exp(eriment)?[-_ ]?[12])\b", re.I)
-
-
-class Observation(NamedTuple):
-    verb: str
-    verb_type: str
-    connective: str
-    role: str  # of the connective: empty in Experiment 2
-    subject_gender: str
-    prompt: str
-    continuation: str
-    coreference: str
-    connective_found: str
-    relation: str
-    relation_broad: str
-    excluded: str
-    pronoun_preference: float | None
 
 
 @dataclass
 class Dataset:
+    """The continuations of one model's run, or of one group of people."""
+
     name: str
-    prompting: str  # "foundation", "instruction", PEOPLE, or empty where the file does not say
-    paths: list[Path] = field(default_factory=list)
-    rows: list[Observation] = field(default_factory=list)
+    prompting: str  # FOUNDATION, INSTRUCTION, PEOPLE, or empty where the file does not say
+    language: str | None  # its code, where it is known
+    paths: list[Path]
+    rows: list[Observation]
 
-    @cached_property
-    def language(self) -> str | None:
-        return norms_language(row.verb for row in self.rows)
-
-
-def source_name(path: Path) -> str:
-    """
-    >>> source_name(Path("runs/xglm-coherence.csv"))
-    'xglm'
-    """
-    return _EXPERIMENT.sub("", path.stem)
+    @property
+    def first_path(self) -> Path:
+        return self.paths[0]
 
 
 # Ever finer ways to tell files apart. Each is used only while a group is not yet one run.
 _SPLITS: Sequence[Callable[[Dataset], Hashable]] = (
     lambda part: (part.name, part.prompting),
     lambda part: part.language,
-    lambda part: (part.paths[0].parent, source_name(part.paths[0])),
-    lambda part: part.paths[0],
+    lambda part: (part.first_path.absolute().parent, writer_name(part.first_path)),
+    lambda part: part.first_path,
 )
 
 
@@ -72,21 +48,27 @@ def pooled(parts: Sequence[Dataset]) -> dict[str, Dataset]:
         )
     for dataset in datasets:
         _check_verbs(dataset)
+    # Only now, since two folders that end alike hold two models.
+    models = short_names(dataset.name for dataset in datasets)
+    datasets = [replace(dataset, name=models[dataset.name]) for dataset in datasets]
     return dict(zip(_distinct_names(datasets), datasets, strict=True))
 
 
 def _runs(
     parts: Sequence[Dataset], splits: Sequence[Callable[[Dataset], Hashable]]
 ) -> Iterator[Dataset]:
+    split, *finer = splits
     groups = defaultdict(list)
     for part in parts:
-        groups[splits[0](part)].append(part)
+        groups[split(part)].append(part)
     for group in groups.values():
         if len(group) == 1 or _are_one_run(group):
             paths = [path for part in group for path in part.paths]
-            yield replace(group[0], paths=paths, rows=[row for part in group for row in part.rows])
+            rows = [row for part in group for row in part.rows]
+            language = next((part.language for part in group if part.language), None)
+            yield replace(group[0], language=language, paths=paths, rows=rows)
         else:
-            yield from _runs(group, splits[1:])
+            yield from _runs(group, finer)
 
 
 def _are_one_run(parts: Sequence[Dataset]) -> bool:
@@ -96,6 +78,9 @@ def _are_one_run(parts: Sequence[Dataset]) -> bool:
     if parts[0].prompting == PEOPLE:
         _refuse_copies(parts)
         return True
+    folders = {part.first_path.absolute().parent for part in parts}
+    if says_nothing(parts[0].name) and len(folders) > 1:
+        return False
     prompts = [{(row.prompt, row.connective) for row in part.rows} for part in parts]
     return sum(map(len, prompts)) == len(set().union(*prompts))
 
@@ -105,7 +90,9 @@ def _refuse_copies(parts: Sequence[Dataset]) -> None:
     seen: set[Observation] = set()
     for part in sorted(parts, key=lambda part: -len(part.rows)):
         if seen.issuperset(part.rows):
-            raise InputError(f"Every row of {part.paths[0]} is in another file too. Give it once.")
+            raise InputError(
+                f"Every row of {part.first_path} is in another file too. Give it once."
+            )
         seen.update(part.rows)
 
 
@@ -123,12 +110,15 @@ def _check_verbs(dataset: Dataset) -> None:
 
 
 def _distinct_names(datasets: Sequence[Dataset]) -> list[str]:
+    """Each name, with the prompting, the file and a number as far as it needs them."""
     names = Counter(dataset.name for dataset in datasets)
     kinds = Counter((dataset.name, dataset.prompting) for dataset in datasets)
-    distinct = []
-    for dataset in datasets:
+    files = short_names(str(dataset.first_path) for dataset in datasets)
+    distinct: list[str] = []
+    for number, dataset in enumerate(datasets, 1):
         alike = kinds[dataset.name, dataset.prompting]
         details = [dataset.prompting or "no prompting given"] if alike < names[dataset.name] else []
-        details += [str(dataset.paths[0])] if alike > 1 else []
-        distinct.append(f"{dataset.name} ({', '.join(details)})" if details else dataset.name)
+        details += [files[str(dataset.first_path)]] if alike > 1 else []
+        name = f"{dataset.name} ({', '.join(details)})" if details else dataset.name
+        distinct.append(f"{name} ({number})" if name in distinct else name)
     return distinct

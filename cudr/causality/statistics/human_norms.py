@@ -1,42 +1,38 @@
-"""What people do with the bundled verbs, in the shape of an analysed model."""
+"""What people do with a language's verbs, in the shape of an analysed model."""
 
-import json
-from collections.abc import Iterable
-from functools import cache
-from importlib.resources import files
+from collections.abc import Collection
 from typing import Any
 
+from cudr.causality.design.columns import PEOPLE
+from cudr.causality.languages import Norms, registered_languages
 
-@cache
-def human_norms() -> dict[str, dict[str, Any]]:
-    """The norms of each language, with their credit."""
-    text = (files("cudr.resources") / "human-norms.json").read_text(encoding="utf-8")
-    norms: dict[str, dict[str, Any]] = json.loads(text)
-    return norms
-
-
-@cache
-def _prompt_forms() -> dict[str, str]:
-    verbs = [verb for norms in human_norms().values() for verb in norms["verbs"]]
-    return {form: verb["verb"] for verb in verbs for form in verb["other_forms"]}
+_FIGURES = (
+    "bias_correlation",
+    "interaction_chi2",
+    "explanation_share",
+    "experiment_1",
+    "experiment_2",
+)
 
 
-def verb_key(text: str) -> str:
-    """One spelling for a verb, so that people's infinitives meet the prompts' past forms.
+def human_norms(codes: Collection[str]) -> dict[str, dict[str, Any]]:
+    """The norms to show beside data in these languages, by language.
 
-    >>> verb_key(" Sorgen  sich um"), verb_key("Zapped.")
-    ('sorgte sich um', 'zapped')
+    The first language that has published tests is always among them, as the pattern to expect.
     """
-    verb = " ".join(text.lower().split()).strip(" .,;")
-    return _prompt_forms().get(verb, verb)
+    languages = registered_languages()
+    results = {code: _as_result(each.norms) for code, each in languages.items() if each.norms}
+    reference = next((code for code, result in results.items() if result["experiment_1"]), None)
+    return {code: result for code, result in results.items() if code in (reference, *codes)}
 
 
-def norms_language(verbs: Iterable[str]) -> str | None:
-    """The language whose norms cover most of `verbs`, if any has one of them."""
-    wanted = set(verbs)
-    covered = {
-        language: sum(verb["verb"] in wanted for verb in norms["verbs"])
-        for language, norms in human_norms().items()
+def _as_result(norms: Norms) -> dict[str, Any]:
+    return {
+        "name": norms.name,
+        "prompting": PEOPLE,
+        "credit": norms.credit,
+        **dict.fromkeys(_FIGURES),
+        **(norms.published or {}),
+        # In lower case, as the verbs of the data are.
+        "verbs": [verb._asdict() | {"verb": verb.verb.lower()} for verb in norms.verbs],
     }
-    language = max(covered, key=covered.__getitem__)
-    return language if covered[language] else None

@@ -6,6 +6,8 @@
    verbs at once, and the Laplace approximation around it gives the log-likelihood.
 3. BFGS maximises that over the coefficients and L, with the exact gradient and several starts.
 
+In the code, x and z are the fixed and the random predictors, and a = z·L turns u into logits.
+
 Axes: G verbs, C cells of a verb, P fixed terms, Q random terms.
 """
 
@@ -23,6 +25,8 @@ INTERCEPT = "(Intercept)"
 # cliff that Laplace's method does not see, and any model seems to fit. Such a run is dropped.
 _MAX_SD = 120.0
 _NO_FIT = 1e12
+_MAX_GRADIENT = 0.01  # of a run that has reached an optimum
+_NEWTON_STEPS, _HALVINGS = 200, 50
 
 
 @dataclass(frozen=True)
@@ -47,11 +51,11 @@ def fit(cells: Sequence[Cell], fixed: Sequence[str], random: Sequence[str]) -> F
     """Fit `y ~ fixed + (random | verb)`. A term is INTERCEPT, a contrast or a product, "a:b"."""
     model = _Laplace(cells, fixed, random)
     runs = [minimize(model, start, jac=True, method="BFGS") for start in model.starts()]
-    settled = [run for run in runs if run.fun < _NO_FIT and np.abs(run.jac).max() < 0.01]
+    settled = [run for run in runs if run.fun < _NO_FIT and np.abs(run.jac).max() < _MAX_GRADIENT]
     best = min(settled or runs, key=lambda run: run.fun)
     beta, factor = model.split(best.x)
     separated = [term for term, flag in zip(fixed, model.separated(), strict=True) if flag]
-    curvature = approx_fprime(best.x, lambda point: model(point)[1], 1e-5)
+    curvature = approx_fprime(best.x, model.gradient, 1e-5)
     variances = np.diag(np.linalg.pinv((curvature + curvature.T) / 2, rcond=1e-10))
     return Fit(
         log_likelihood=-float(best.fun),
@@ -96,6 +100,7 @@ class _Laplace:
         self.modes = np.zeros((len(by_verb), len(random)))  # kept, as the next search's start
 
     def split(self, parameters: Array) -> tuple[Array, Array]:
+        """The coefficients [P] and L [Q, Q]."""
         factor = np.zeros_like(self.identity)
         factor[self.lower] = parameters[self.x.shape[-1] :]
         return parameters[: self.x.shape[-1]], factor
@@ -108,7 +113,7 @@ class _Laplace:
         """
         logits = np.log((self.successes + 0.5) / (self.trials - self.successes + 0.5))
         filled = self.trials > 0
-        beta = np.linalg.lstsq(self.x[filled], logits[filled], rcond=None)[0]
+        beta, *_ = np.linalg.lstsq(self.x[filled], logits[filled], rcond=None)
         starts = [(beta, self.identity), (0 * beta, 3 * self.identity)]
         if len(self.identity) <= 2:
             for sign in (1, -1):
@@ -125,7 +130,7 @@ class _Laplace:
         if u is None:
             return _NO_FIT, np.zeros_like(parameters)
         mean, residual, weight, precision = self._moments(offset, a, u)
-        value = self._joint(offset, a, u).sum() - np.linalg.slogdet(precision)[1].sum() / 2
+        value = self._joint(offset, a, u).sum() - np.linalg.slogdet(precision).logabsdet.sum() / 2
 
         # The determinant depends on the parameters directly, and through the weights at the mode.
         spread = a @ np.linalg.inv(precision)  # [G, C, Q]
@@ -141,6 +146,10 @@ class _Laplace:
         by_factor = np.einsum("gcr,gcq->rq", self.z, by_a)
         return -float(value), -np.concatenate([by_beta, by_factor[self.lower]])
 
+    def gradient(self, parameters: Array) -> Array:
+        _, gradient = self(parameters)
+        return gradient
+
     def _joint(self, offset: Array, a: Array, u: Array) -> Array:
         """The log density of each verb's trials and effects."""
         logit = offset + np.einsum("gcq,gq->gc", a, u)
@@ -150,6 +159,7 @@ class _Laplace:
         return joint
 
     def _moments(self, offset: Array, a: Array, u: Array) -> tuple[Array, Array, Array, Array]:
+        """Each cell's probability, residual and weight [G, C], and u's precision [G, Q, Q]."""
         logit = offset + np.einsum("gcq,gq->gc", a, u)
         mean, complement = expit(logit), expit(-logit)
         weight = self.trials * mean * complement
@@ -159,14 +169,14 @@ class _Laplace:
     def _find_modes(self, offset: Array, a: Array) -> Array | None:
         u = self.modes
         joint = self._joint(offset, a, u)
-        for _ in range(200):
+        for _ in range(_NEWTON_STEPS):
             _, residual, _, precision = self._moments(offset, a, u)
             slope = np.einsum("gcq,gc->gq", a, residual) - u
             step = np.linalg.solve(precision, slope[..., None])[..., 0]
             if np.abs(a @ step[..., None]).max() < 1e-6:  # in logits, whatever the variances are
                 self.modes = u + step
                 return self.modes
-            for _ in range(50):  # a full step overshoots where the logistic curve is flat
+            for _ in range(_HALVINGS):  # a full step overshoots where the logistic curve is flat
                 reached = self._joint(offset, a, u + step)
                 worse = reached < joint * (1 + 1e-10)
                 if not worse.any():

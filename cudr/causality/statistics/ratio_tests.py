@@ -13,6 +13,7 @@ from cudr.causality.statistics.mixed_models import INTERCEPT, Cell, Fit, fit
 ALPHA = 0.05
 MIN_VERBS = 2  # of each type: with one, the verb's own effect and its type's are the same thing
 ROUGH_SD = 20.0  # in logits: most verbs then have one outcome only, and Laplace's method is poor
+_ROUNDING = 0.01  # of χ²: a full model that fits worse by more has missed its optimum
 NO_INTERACTION = "the interaction is not significant"
 CONTRASTS = {
     "verb_type": dict(zip(VERB_TYPES, (0.5, -0.5), strict=True)),
@@ -47,7 +48,7 @@ def coreference_tests(cells: Sequence[Cell]) -> Result:
         tests = {"interaction": _untested(constant)}
     else:
         fits = {name: fit(cells, *MODELS[name]) for name in ("interaction", "additive")}
-        tests = {"interaction": _ratio_test(fits["interaction"], fits["additive"], +1)}
+        tests = {"interaction": _ratio_test(fits["interaction"], fits["additive"], human_sign=1)}
         if not _empty_condition(cells, list(CONTRASTS)):
             fits["maximal"] = fit(cells, *MODELS["maximal"])
 
@@ -60,7 +61,7 @@ def coreference_tests(cells: Sequence[Cell]) -> Result:
         else:
             full = fits[f"{role}_verb_type"] = fit(subset, *MODELS["verb_type"])
             null = fits[f"{role}_null"] = fit(subset, *MODELS["null"])
-            tests[role] = _ratio_test(full, null, contrast)
+            tests[role] = _ratio_test(full, null, human_sign=contrast)
     return {"tests": tests, "fits": {name: asdict(fitted) for name, fitted in fits.items()}}
 
 
@@ -70,16 +71,17 @@ def coherence_tests(cells: Sequence[Cell]) -> Result:
         return {"tests": dict.fromkeys(("intercept", "verb_type"), _untested(reason)), "fits": {}}
     fits = {name: fit(cells, *MODELS[name]) for name in ("verb_type", "null", "no_intercept")}
     tests = {
-        "intercept": _ratio_test(fits["verb_type"], fits["no_intercept"], +1),
-        "verb_type": _ratio_test(fits["verb_type"], fits["null"], None),
+        "intercept": _ratio_test(fits["verb_type"], fits["no_intercept"], human_sign=1),
+        "verb_type": _ratio_test(fits["verb_type"], fits["null"], human_sign=None),
     }
     return {"tests": tests, "fits": {name: asdict(fitted) for name, fitted in fits.items()}}
 
 
 def _ratio_test(full: Fit, reduced: Fit, human_sign: float | None) -> Result:
+    """Test the one term that `reduced` lacks. `human_sign` is its sign for people, if known."""
     (term,) = full.coefficients.keys() - reduced.coefficients.keys()
     chi2 = 2 * (full.log_likelihood - reduced.log_likelihood)
-    if chi2 < -0.01 or not (full.converged and reduced.converged):
+    if chi2 < -_ROUNDING or not (full.converged and reduced.converged):
         return _untested("a fit did not converge")
     chi2 = max(chi2, 0.0)
     p = float(chdtrc(1, chi2))
@@ -100,6 +102,7 @@ def _untested(reason: str) -> Result:
 
 
 def _empty_condition(cells: Sequence[Cell], factors: Sequence[str]) -> str | None:
+    """The reason why these factors cannot be crossed, if there is one."""
     if not cells:
         return "there is no usable continuation"
     for levels in product(*(CONTRASTS[factor].items() for factor in factors)):

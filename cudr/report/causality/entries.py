@@ -2,23 +2,35 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
 
-from cudr.causality.design.columns import CAUSE, CONSEQUENCE, OTHER, PEOPLE, VERB_TYPES, plain_words
+from cudr.causality.design.columns import (
+    CAUSE,
+    CONSEQUENCE,
+    INSTRUCTION,
+    OTHER,
+    PEOPLE,
+    VERB_TYPES,
+    plain_words,
+)
+from cudr.causality.statistics.names import GENERIC_FOLDER, short_names
 
 SHORT_TYPES = dict(zip(VERB_TYPES, ("SE", "ES"), strict=True))
 ROLE_LABELS = {CAUSE: "cause", CONSEQUENCE: "consequence", "": "comma", OTHER: "other"}
+_NAME_PIECE = re.compile(r"[^(), ][^(),]*(?<! )")  # of "model (prompting, file)"
 _TUNING = re.compile(r"\b(instruct|chat|it|base|pt)\b")
 
 
 @dataclass(frozen=True)
 class Entry:
+    """A model, a group of people or a set of norms, with its part of `statistics.json`."""
+
     label: str
     result: dict[str, Any]
-    is_norm: bool = False  # shipped figures, without rows or fits of their own
+    is_norm: bool = False  # a language's figures, without rows or fits of their own
 
     @property
     def is_human(self) -> bool:
@@ -27,24 +39,32 @@ class Entry:
     @property
     def is_instructed(self) -> bool:
         if prompting := self.result["prompting"]:
-            return bool(prompting == "instruction")
+            return bool(prompting == INSTRUCTION)
         return "instruct" in self.result["model"].lower()
+
+    def has_figure(self, key: str) -> bool:
+        """Whether any verb has this figure, such as "cause_bias"."""
+        return any(verb.get(key) is not None for verb in self.result["verbs"])
 
 
 def entries_of(documents: Sequence[dict[str, Any]]) -> list[Entry]:
     """People first, then each foundation model followed by its instruction twin."""
-    norms = {norm["name"]: norm for document in documents for norm in document["norms"].values()}
+    norms = {
+        norm["name"]: norm | {"language": code}
+        for document in documents
+        for code, norm in document["norms"].items()
+    }
     models = [
-        (name, result, number, document.get("run", ""))
+        (shown, document["models"][name], number, document.get("run", ""))
         for number, document in enumerate(documents, 1)
-        for name, result in document["models"].items()
+        for name, shown in _without_absolute_paths(document["models"]).items()
     ]
     names = Counter([*norms, *(name for name, *_ in models)])
     in_run = Counter((name, run) for name, _, _, run in models)
-    short_names = Counter(_without_owner(name) for name in names)
+    bare_names = Counter(_without_owner(name) for name in names)
     entries = []
     for name, result, number, run in models:
-        label = _without_owner(name) if short_names[_without_owner(name)] == 1 else name
+        label = _without_owner(name) if bare_names[_without_owner(name)] == 1 else name
         if names[name] > 1:
             label += f" ({run})" if run and in_run[name, run] == 1 else f" (run {number})"
         entries.append(Entry(label, result))
@@ -59,10 +79,18 @@ def twins(entries: Sequence[Entry]) -> list[tuple[Entry | None, Entry | None]]:
     for entry in entries:
         if not entry.is_human:
             words = _TUNING.sub("", plain_words(_without_owner(entry.result["model"]))).split()
-            families[entry.result["language"], *words][entry.is_instructed].append(entry)
+            foundation, instructed = families[entry.result["language"], *words]
+            (instructed if entry.is_instructed else foundation).append(entry)
     groups = [(people[::2], people[1::2]), *families.values()]
     return [pair for group in groups for pair in zip_longest(*group)]
 
 
 def _without_owner(name: str) -> str:
-    return re.sub(r"^[^ (]*/(?=[^ /])", "", name)
+    """From "org/gpt2" its last part. A folder called "model" keeps what tells it from others."""
+    return re.sub(rf"^[^ (]*/(?=[^ /])(?!{GENERIC_FOLDER}(?: |/?$))", "", name)
+
+
+def _without_absolute_paths(names: Collection[str]) -> dict[str, str]:
+    """Statistics that release 0.2.0 saved may name a model's folder or a file in full."""
+    short = short_names(piece for name in names for piece in _NAME_PIECE.findall(name))
+    return {name: _NAME_PIECE.sub(lambda piece: short[piece.group()], name) for name in names}

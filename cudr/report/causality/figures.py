@@ -11,12 +11,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from cudr.causality.design.columns import RELATIONS, VERB_TYPES
+from cudr.causality.design.columns import CAUSE, CONSEQUENCE, RELATIONS, VERB_TYPES
 from cudr.report.causality.entries import SHORT_TYPES, Entry, twins
 from cudr.report.page import STYLE
 
 _MAX_COLUMNS = 5
 _TYPE_STYLES = dict(zip(VERB_TYPES, (("#0072b2", "o"), ("#d55e00", "^")), strict=True))
+_STRIP_HEIGHTS = dict(zip(VERB_TYPES, (70, 30), strict=True))
 _RELATION_COLOURS = dict(
     zip(RELATIONS, ("#0072b2", "#009e73", "#d55e00", "#f0c442", "#b4bac4"), strict=True)
 )
@@ -29,26 +30,28 @@ def bias_figure(entries: Sequence[Entry], measure: str = "bias") -> Figure:
     def draw(axes: Axes, entry: Entry) -> None:
         own = "bias" if entry.is_human else measure
         verbs = entry.result["verbs"]
-        has = [role for role in ("cause", "consequence") if _any(entry, f"{role}_{own}")]
+        roles = [role for role in (CAUSE, CONSEQUENCE) if entry.has_figure(f"{role}_{own}")]
         axes.set(xlim=(-5, 105), ylim=(-5, 105), xticks=(0, 50, 100), yticks=(0, 50, 100))
-        if not has:
+        if not roles:
             _say_empty(axes)
             return
         axes.axvline(50, color="#d5dae1", linewidth=0.8, zorder=0)
         for kind, (colour, marker) in _TYPE_STYLES.items():
-            values = [[v[f"{role}_{own}"] for role in has] for v in verbs if v["verb_type"] == kind]
+            values = [
+                [v[f"{role}_{own}"] for role in roles] for v in verbs if v["verb_type"] == kind
+            ]
             points = 100 * np.array([pair for pair in values if None not in pair])
             if not len(points):
                 continue
-            if len(has) == 1:  # a strip for each verb type, fanned out so that verbs stay apart
-                level = 70 if kind == VERB_TYPES[0] else 30
-                points = np.c_[points, level + np.linspace(-8, 8, len(points) + 2)[1:-1]]
+            if len(roles) == 1:  # a strip for each verb type, fanned out so that verbs stay apart
+                fan = np.linspace(-8, 8, len(points) + 2)[1:-1]
+                points = np.c_[points, _STRIP_HEIGHTS[kind] + fan]
             x, y = points.T
             axes.scatter(x, y, s=16, color=colour, marker=marker, alpha=0.65, linewidths=0)
             axes.scatter(x.mean(), y.mean(), s=55, color=colour, marker="D", edgecolors="black")
-        axes.set_xlabel(f"subject after {has[0]} (%)")
-        if len(has) == 1:
-            axes.set_yticks((70, 30), SHORT_TYPES.values())
+        axes.set_xlabel(f"subject after {roles[0]} (%)")
+        if len(roles) == 1:
+            axes.set_yticks(list(_STRIP_HEIGHTS.values()), SHORT_TYPES.values())
         else:
             axes.axhline(50, color="#d5dae1", linewidth=0.8, zorder=0)
             axes.set_ylabel("after consequence (%)")
@@ -79,10 +82,11 @@ def relation_figure(entries: Sequence[Entry], coding: str) -> Figure:
                 shares = np.array([100 * counts[kind][relation] / total for relation in RELATIONS])
                 colours = list(_RELATION_COLOURS.values())
                 axes.bar(position, shares, 0.7, bottom=shares.cumsum() - shares, color=colours)
-                if shares[0] >= 10:
-                    label = f"{shares[0]:.0f}%"
+                explained = shares[RELATIONS.index("explanation")]  # the lowest bar
+                if explained >= 10:  # a smaller one has no room for its label
+                    label = f"{explained:.0f}%"
                     axes.text(
-                        position, shares[0] / 2, label, color="white", ha="center", va="center"
+                        position, explained / 2, label, color="white", ha="center", va="center"
                     )
         labels = [f"{s}\nn = {n:,}" for s, n in zip(SHORT_TYPES.values(), totals, strict=True)]
         axes.set_xticks((0, 1), labels)
@@ -115,10 +119,6 @@ def _panels(entries: Sequence[Entry], draw: Callable[[Axes, Entry], None]) -> Fi
                 axes.set_box_aspect(1)
                 draw(axes, entry)
     return figure
-
-
-def _any(entry: Entry, key: str) -> bool:
-    return any(verb[key] is not None for verb in entry.result["verbs"])
 
 
 def _say_empty(axes: Axes) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from cudr.causality.languages import registered_languages
 from cudr.report.causality import tables
 from cudr.report.causality.entries import Entry, entries_of
 from cudr.report.causality.figures import bias_figure, relation_figure
@@ -69,11 +70,7 @@ def _coreference(entries: Sequence[Entry]) -> Iterator[Content]:
         caption = f"Figure 2. The same for the models.{_layout(shown)}"
         yield Plot("causality/coreference", caption, bias_figure(shown))
     yield tables.people_table(data)
-    if any(entry.result["language"] == "en" for entry in data):
-        yield Text(
-            "There are no English norms for consequences here, so English data are correlated "
-            "with people after “because” only. The German figures show the whole pattern."
-        )
+    yield from _missing_norms(shown)
     models = [entry for entry in data if not entry.is_human]
     if unmatched := [entry.label for entry in models if not entry.result["people_correlations"]]:
         yield Text(f"There are no human biases for the verbs of {', '.join(unmatched)}.")
@@ -86,6 +83,18 @@ def _coreference(entries: Sequence[Entry]) -> Iterator[Content]:
             bias_figure([*people, *measured], "pronoun_preference"),
         )
         yield tables.preference_table(measured)
+
+
+def _missing_norms(entries: Sequence[Entry]) -> Iterator[Text]:
+    for entry in entries:
+        if entry.is_norm and not entry.has_figure("consequence_bias"):
+            code = entry.result["language"]
+            language = registered_languages().get(code)
+            name = language.name if language else repr(code)
+            yield Text(
+                f"There are no {name} norms for consequences here, so {name} data are correlated "
+                "with people after a cause only. Other norms show the whole pattern."
+            )
 
 
 def _coherence(entries: Sequence[Entry]) -> Iterator[Content]:

@@ -1,5 +1,6 @@
 """The tables on implicit causality. Each takes the entries that have what it shows."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from cudr.report.page import Table, number
 
 _MEASURE_LABELS = {"bias": "continuations", "pronoun_preference": "next token"}
 _CODING_LABELS = {"relation": "paper", "relation_broad": "broad"}
+_DIRECTION_MARKS = {True: "✓", False: "↔", None: "*"}  # by whether people show the same
 _MARKS = "✓ significant in people's direction, ↔ significant against it, ✗ not significant"
 
 
@@ -85,9 +87,16 @@ def preference_table(entries: Sequence[Entry]) -> Table:
 
 def coherence_table(entries: Sequence[Entry]) -> Table:
     rows = [
-        [entry.label, "published", _percent(p["explanation_share"]), "–", "–", p["connectives"]]
+        [
+            entry.label,
+            "published",
+            _percent(paper["explanation_share"]),
+            "–",
+            "–",
+            paper["connectives"],
+        ]
         for entry, experiment in _experiments(entries, 2)
-        if (p := experiment.get("published"))
+        if (paper := experiment.get("published"))
     ]
     rows += [
         [
@@ -187,9 +196,9 @@ def coefficient_table(entry: Entry) -> Table:
 
 
 def measures_of(entry: Entry) -> Sequence[str]:
-    verbs = entry.result["verbs"]
-    measured = any(v.get(f"{r}_pronoun_preference") is not None for v in verbs for r in ROLES)
-    return MEASURES if measured else MEASURES[:1]
+    """The continuations' bias, and the pronoun preference where the entry has it."""
+    measured = any(entry.has_figure(f"{role}_pronoun_preference") for role in ROLES)
+    return MEASURES if measured else ("bias",)
 
 
 def _experiments(entries: Sequence[Entry], which: int) -> Iterator[tuple[Entry, Result]]:
@@ -199,14 +208,16 @@ def _experiments(entries: Sequence[Entry], which: int) -> Iterator[tuple[Entry, 
 def _marked_test(test: Result | None) -> str:
     if test is None or test["chi2"] is None:
         return number(None)
-    mark = {True: "✓", False: "↔", None: "*"}[test["as_people"]] if test["significant"] else "✗"
+    mark = _DIRECTION_MARKS[test["as_people"]] if test["significant"] else "✗"
     return f"{mark} {number(test['chi2'], 1)}"
 
 
 def _marked_correlation(correlation: Result) -> str:
     if (r := correlation["r"]) is None:
         return number(None)
-    return f"{'✗' if not correlation['significant'] else '✓' if r < 0 else '↔'} {number(r)}"
+    as_people = r < 0  # whose two biases are opposed
+    mark = _DIRECTION_MARKS[as_people] if correlation["significant"] else "✗"
+    return f"{mark} {number(r)}"
 
 
 def _correlation(correlation: Result) -> str:
@@ -226,5 +237,5 @@ def _usable(conditions: Sequence[dict[str, Any]]) -> str:
 
 
 def _counts(counts: dict[str, int]) -> str:
-    ranked = sorted(counts.items(), key=lambda item: -item[1])
+    ranked = Counter(counts).most_common()
     return ", ".join(f"{name} ({count:,})" for name, count in ranked) or "none"

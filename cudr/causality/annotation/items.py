@@ -1,0 +1,130 @@
+"""A row of continuations, checked against its prompt and made ready for the grammar."""
+
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from cudr.causality.annotation.connectives import longest_connective
+from cudr.causality.annotation.continuations import MAX_CHARACTERS, Prompt, first_sentence
+from cudr.causality.annotation.stand_ins import with_stand_ins
+from cudr.causality.design.columns import (
+    FEMALE,
+    MISSING,
+    OPTIONAL_COLUMNS,
+    OTHER,
+    REQUIRED_COLUMNS,
+    check_name_order,
+    genders,
+    parse_connective,
+    parse_gender,
+    parse_prompting,
+    plain_words,
+)
+from cudr.causality.languages import Language, NamePair, registered_languages
+from cudr.errors import InputError
+
+SAME_GENDER = "same gender"
+
+
+class Item(NamedTuple):
+    connective: str  # plain words; empty after a bare comma
+    subject_gender: str
+    couple: NamePair  # in plain words
+    sentence: str  # with stand-ins for the names; empty if the row is excluded
+    excluded: str
+
+
+def read_item(row: Mapping[str, Any], language: Language, where: str) -> Item:
+    """The row's first sentence and what its labels depend on. `where` names it in a message."""
+    cells = {name: _text(row.get(name)) for name in (*REQUIRED_COLUMNS, *OPTIONAL_COLUMNS)}
+    prompt = Prompt(
+        cells["prompt"],
+        parse_connective(cells["connective"], where),
+        cells["subject"],
+        cells["object"],
+        parse_prompting(cells["prompting"], where),
+    )
+    if len(prompt.text) > MAX_CHARACTERS:
+        raise InputError(f"{where}: the prompt is over the limit of {MAX_CHARACTERS} characters.")
+    _check_names(prompt, where)
+    _check_connective(prompt, language, where)
+    gender = parse_gender(cells["subject_gender"], where)
+    sentence, excluded = first_sentence(prompt, cells["continuation"], language)
+    if prompt.connective and genders(cells, where) == (gender, gender):
+        sentence, excluded = "", SAME_GENDER
+    names = (prompt.subject, prompt.object)
+    female, male = names if gender == FEMALE else reversed(names)
+    sentence = language.grammar.mend_text(sentence, prompt.prompting)
+    sentence = with_stand_ins(sentence, female, male, language.grammar)
+    couple = NamePair(plain_words(female), plain_words(male))
+    return Item(prompt.connective, gender, couple, sentence, excluded)
+
+
+def check_couples(items: Sequence[Item], where: Callable[[int], str]) -> None:
+    """A wrong `subject_gender` would silently swap the labels "subject" and "object"."""
+    first_rows: dict[NamePair, int] = {}
+    for index, item in enumerate(items):
+        if item.connective and item.excluded != SAME_GENDER:
+            woman, man = item.couple
+            if (earlier := first_rows.get(NamePair(female=man, male=woman))) is not None:
+                raise InputError(
+                    f"{where(index)}: subject_gender makes {woman.title()} the woman and "
+                    f"{man.title()} the man, but {where(earlier)} has it the other way. Correct "
+                    "one, or mark pairs of one gender in a column object_gender."
+                )
+            first_rows.setdefault(item.couple, index)
+
+
+def _check_names(prompt: Prompt, where: str) -> None:
+    words = f" {plain_words(prompt.text)} "
+    for column, name in (("subject", prompt.subject), ("object", prompt.object)):
+        if not plain_words(name) or f" {plain_words(name)} " not in words:
+            raise InputError(f"{where}: the {column} {name!r} is not in {prompt.text!r}.")
+    if plain_words(prompt.subject) == plain_words(prompt.object):
+        raise InputError(f"{where}: subject and object are both {prompt.subject!r}.")
+    check_name_order(prompt.subject, prompt.object, prompt.text, where)
+
+
+def _check_connective(prompt: Prompt, language: Language, where: str) -> None:
+    connective, text = prompt.connective, prompt.text
+    ending = _final_connective(text, language)
+    if not connective:
+        if ending:
+            raise InputError(f"{where}: connective is empty, but the prompt ends in {ending!r}.")
+        return
+    words = f" {plain_words(text)} "
+    if words.endswith(f" {plain_words(prompt.object)} "):
+        raise InputError(f"{where}: connective is {connective!r}, but {text!r} ends without one.")
+    if not _knows(language, connective):
+        for other in registered_languages().values():
+            if _knows(other, connective):
+                raise InputError(
+                    f"{where}: {connective!r} belongs to language {other.code!r}, "
+                    f"not to {language.code!r}."
+                )
+    role = language.role_of(connective)
+    has_other_role = ending and role not in (OTHER, language.role_of(ending))
+    if has_other_role and not words.endswith(f" {connective} "):
+        raise InputError(f"{where}: connective is {connective!r}, but {text!r} ends in {ending!r}.")
+
+
+def _knows(language: Language, connective: str) -> bool:
+    return connective in language.connective_spellings or language.role_of(connective) != OTHER
+
+
+def _final_connective(prompt: str, language: Language) -> str:
+    """The standard spelling of the connective that ends the prompt, if one does."""
+    words = plain_words(prompt).split()
+    for length in range(longest_connective(language), 0, -1):
+        found = language.connective_spellings.get(" ".join(words[-length:]))
+        # Before a comma a look-alike is the verb's particle: "Lea warf Tim um,".
+        if found and not (found.kind == "ambiguous" and prompt.rstrip().endswith(",")):
+            return found.words
+    return ""
+
+
+def _text(cell: object) -> str:
+    """pandas reads an empty cell as NaN or NA."""
+    if isinstance(cell, str):
+        return unicodedata.normalize("NFC", cell)
+    return "" if plain_words(str(cell)) in MISSING else str(cell)

@@ -1,0 +1,24 @@
+"""What `cudr annotate` and `cudr analyze` share: their options for tables and for outputs."""
+
+import argparse
+from pathlib import Path
+
+from cudr.files.sources import locate
+from cudr.files.tables import add_columns_option
+
+TABLE_HELP = "CSV, .xlsx, Parquet or a data set"
+
+
+def add_table_options(parser: argparse.ArgumentParser) -> None:
+    add_columns_option(parser)
+    parser.add_argument(
+        "--overwrite",
+        action="store_true",
+        help="replace outputs that were changed, or that another job or program wrote",
+    )
+
+
+def as_job_input(source: str) -> dict[str, str | Path | None]:
+    """A table as part of a job. A local one is a Path, so that it is never replaced."""
+    name, part, on_hub = locate(source)
+    return {"name": name if on_hub else Path(name), "part": part or None}
