@@ -1,6 +1,6 @@
 """A table of continuations under our column names, with all that the user had in it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from cudr.causality.design.columns import (
 )
 from cudr.errors import InputError
 from cudr.files.columns import ColumnNames
-from cudr.files.records import object_records
+from cudr.files.sources import DataFrame
 from cudr.files.tables import Columns, TableSource, column_key, read_table
 
 
@@ -56,7 +56,12 @@ def _read_objects(
     names = ColumnNames(REQUIRED_COLUMNS, optional, None, columns)
     renamings: dict[tuple[str, ...], dict[str, int]] = {}  # by a row's keys, mostly all alike
     rows = []
-    for index, record in enumerate(object_records(source)):
+    records: Any = source
+    for index, record in enumerate(
+        records.to_dict("records") if isinstance(source, DataFrame) else records
+    ):
+        if not isinstance(record, Mapping):
+            raise InputError(f"{where(index)} is no dictionary of columns, but {record!r:.50}.")
         header, cells = tuple(map(str, record)), list(record.values())
         if header not in renamings:
             names.require(header, where(index))

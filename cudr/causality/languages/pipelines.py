@@ -16,7 +16,7 @@ from cudr.causality.languages.registry import get_language
 from cudr.errors import InputError
 
 if TYPE_CHECKING:
-    import spacy
+    from spacy.language import Language as Pipeline
     from spacy.tokens import Token
 
 _BATCH_SIZE = 256
@@ -69,7 +69,7 @@ def _package(code: str) -> str:
 
 
 @cache
-def _load(language: Language) -> spacy.Language:
+def _load(language: Language) -> Pipeline:
     import spacy
 
     return spacy.load(language.pipeline, exclude=language.unused_components)

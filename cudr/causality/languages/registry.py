@@ -62,10 +62,11 @@ def role_in_any_language(connective: str) -> str:
 
 def _check_values(language: Language) -> None:
     """A misspelt value would drop rows from the statistics without a word."""
-    verbs = [*language.design.verbs, *(language.norms.verbs if language.norms else ())]
+    verb_types = [verb.verb_type for verb in language.design.verbs]
+    verb_types += [verb.verb_type for verb in language.norms.verbs] if language.norms else []
     relations = [r for c in language.connectives for r in (c.relation, c.relation_broad) if r]
     for what, values, allowed in [
-        ("verb type", [verb.verb_type for verb in verbs], VERB_TYPES),
+        ("verb type", verb_types, VERB_TYPES),
         ("relation", relations, RELATIONS),
     ]:
         if wrong := [value for value in values if value not in allowed]:
