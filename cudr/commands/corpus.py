@@ -4,10 +4,12 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cudr.commands.options import add_overwrite
 from cudr.errors import InputError
 
 if TYPE_CHECKING:
     from cudr.discourse.build.records import Writer
+    from cudr.files.jobs import Job
 
 
 def main(args: list[str]) -> None:
@@ -23,13 +25,14 @@ def _parser() -> argparse.ArgumentParser:
         prog="cudr corpus", description="Download discourse corpora and build CuDR data from them."
     )
     actions = parser.add_subparsers(dest="action", required=True)
-    add = actions.add_parser(
-        "download", help="fetch GUM and STAC; run again to resume"
-    ).add_argument
+    download = actions.add_parser("download", help="fetch GUM and STAC; run again to resume")
+    add = download.add_argument
     add("--out", type=Path, metavar="DIR", help="default: corpora/ in $CUDR_CACHE or ~/.cache/cudr")
     add("--source", metavar="URL", help="a mirror of raw.githubusercontent.com")
+    add_overwrite(download)
 
-    add = actions.add_parser("build", help="write CuDR data from corpora").add_argument
+    build = actions.add_parser("build", help="write CuDR data from corpora")
+    add = build.add_argument
     add("paths", nargs="*", type=Path, metavar="PATH", help="files or folders; default: download")
     add("--out", type=Path, required=True, metavar="FILE.jsonl", help="the corpus to write")
     add("--max-originals", type=_positive, default=50, metavar="N", help="a relation (50)")
@@ -39,6 +42,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--endpoint", metavar="URL", help="an OpenAI-compatible server; default: run --model here")
     add("--key-variable", default="OPENAI_API_KEY", metavar="NAME", help="holds the endpoint's key")
     add("--concurrency", type=_positive, default=8, metavar="N", help="requests at a time (8)")
+    add_overwrite(build)
     return parser
 
 
@@ -52,7 +56,8 @@ def _download(options: argparse.Namespace) -> None:
     from cudr.console import say
     from cudr.discourse.readers.downloads import SOURCE, download_corpora
 
-    say(f"The corpora are in {download_corpora(options.out, options.source or SOURCE)}.")
+    folder = download_corpora(options.out, options.source or SOURCE, options.overwrite)
+    say(f"The corpora are in {folder}.")
 
 
 def _build(options: argparse.Namespace) -> None:
@@ -62,12 +67,16 @@ def _build(options: argparse.Namespace) -> None:
     from cudr.discourse.build.summary import sample_path, summarise, summary_path, write_build
     from cudr.discourse.readers.downloads import download_corpora
     from cudr.discourse.readers.sources import read_sources
+    from cudr.files.ownership import Outputs
 
     out: Path = options.out
     if out.suffix.lower() != ".jsonl" or out.is_dir():
         raise InputError(f"--out {out} must name a file that ends in .jsonl.")
     if options.endpoint and not options.model:
         raise InputError("--endpoint needs --model, the name under which the server knows it.")
+    names = [sample_path(out).name, summary_path(out).name, out.name]
+    outputs = Outputs(out.parent, names, _build_job(options), options.overwrite)
+    outputs.check()
     reading = read_sources(options.paths or [download_corpora()])
     sampling = Sampling(options.max_originals, options.min_originals, options.seed)
     build = build_records(reading, sampling, _writer(options) if options.model else None)
@@ -81,10 +90,18 @@ def _build(options: argparse.Namespace) -> None:
             "No original is left; the table shows why. --min-originals keeps rare relations, and "
             "--model writes counterfactuals for texts that have none shipped."
         )
-    write_build(out, build.records, summary)
+    with outputs.writing() as scratch:
+        write_build(scratch / out.name, build.records, summary)
     print_table(*corpus_tables.shortcut_table(summary))
     print_table(*corpus_tables.size_table(summary))
     say(f"Wrote {out} and {summary_path(out).name}. Please check {sample_path(out).name} by eye.")
+
+
+def _build_job(options: argparse.Namespace) -> "Job":
+    """The options that decide a build's result, but for the endpoint, which may hold a secret."""
+    ignored = ("action", "out", "overwrite", "endpoint", "key_variable", "concurrency")
+    settings = {name: value for name, value in vars(options).items() if name not in ignored}
+    return {"command": "corpus build", **settings}
 
 
 def _writer(options: argparse.Namespace) -> "Writer":

@@ -17,6 +17,14 @@ def private_cache(tmp_path, monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
 
 
+@pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    """The seconds that would have been slept between tries."""
+    seconds = []
+    monkeypatch.setattr("cudr.discourse.retries._sleep", lambda stop, wait: seconds.append(wait))
+    return seconds
+
+
 @pytest.fixture(scope="session")
 def write_rels():
     def write(path, rows, document="GUM_test_a", columns=HEADER):
@@ -64,9 +72,10 @@ def write_pipes():
 
 @pytest.fixture
 def build(tmp_path):
-    def run(*args):
+    def run(*args, overwrite=True):
         out = tmp_path / "out" / "corpus.jsonl"
-        main(["build", "--out", str(out), "--min-originals", "1", *map(str, args)])
+        flags = ["--overwrite"] if overwrite else []
+        main(["build", "--out", str(out), "--min-originals", "1", *map(str, args), *flags])
         return out
 
     return run
@@ -74,18 +83,19 @@ def build(tmp_path):
 
 @pytest.fixture
 def serve():
-    """Start a server on `answer(path, headers, body) -> (status, bytes)`; return its address."""
+    """Start a server on `answer(path, headers, body) -> (status, bytes[, headers])`."""
     servers = []
 
     def start(answer):
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-                status, content = answer(self.path, self.headers, body)
+                status, content, *headers = answer(self.path, self.headers, body)
                 self.send_response(status)
                 self.send_header("Content-Type", "application/json")
                 self.send_header("Content-Length", str(len(content)))
-                self.send_header("Retry-After-Ms", "1")
+                for name, value in dict(*headers).items():
+                    self.send_header(name, value)
                 self.end_headers()
                 self.wfile.write(content)
 

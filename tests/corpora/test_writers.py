@@ -7,7 +7,9 @@ import pytest
 from cudr.discourse.build.records import Original
 from cudr.discourse.task.corpus import read_corpus
 from cudr.discourse.writers.counterfactuals import valid_clause
+from cudr.discourse.writers.endpoint import EndpointModel
 from cudr.errors import InputError
+from cudr.files.storage import write_document
 
 KEY = "sk-test-0123456789"
 RESULT = "Contingency.Cause.Result"
@@ -64,6 +66,111 @@ def test_a_failure_stops_the_run_hides_the_key_and_keeps_what_was_paid_for(
     script += [completion("we went away")] * 4
     assert len(read_corpus(build(*args))[0].continuations) == 6
     assert script == []
+
+
+def failure(status, code, **headers):
+    return status, json.dumps({"error": {"code": code, "message": "No."}}).encode(), headers
+
+
+@pytest.fixture
+def scripted(corpus, serve, build):
+    """Build against a server that plays `script`, and after it answers well."""
+    script, asked = [], []
+
+    def answer(path, headers, body):
+        asked.append(json.loads(body)["messages"][0]["content"])
+        return script.pop(0) if script else completion("we went home")
+
+    args = corpus, "--model", "m", "--concurrency", 1, "--endpoint", serve(answer)
+
+    def run(*replies):
+        script[:], asked[:] = replies, []
+        [record] = read_corpus(build(*args, overwrite=False))
+        return list(record.continuations.values())[1:], len(asked)
+
+    return run
+
+
+WHOLE = ["we went home"] * 5
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        failure(400, "content_filter"),
+        failure(400, "content_policy_violation"),
+        failure(400, "context_length_exceeded"),
+        failure(403, "Your input was flagged"),
+        failure(200, "content_filter"),
+        completion("we went to the", "content_filter"),
+    ],
+)
+def test_a_refused_prompt_is_reworded_and_not_sent_again(scripted, waits, refusal):
+    assert scripted(refusal) == (WHOLE, 6)
+    assert scripted() == (WHOLE, 0)
+    assert waits == []
+
+
+def test_a_rate_limit_is_waited_out_for_minutes_and_as_the_server_asks(scripted, waits):
+    told = failure(429, "rate_limit", **{"Retry-After": "200"})
+    assert scripted(*[failure(429, "rate_limit")] * 8, failure(200, 429), told) == (WHOLE, 15)
+    assert waits == [1, 2, 4, 8, 16, 32, 60, 60, 60, 200]
+
+
+@pytest.mark.parametrize(
+    ("reply", "message", "waited"),
+    [
+        (failure(429, "rate_limit"), "rate-limiting: status 429", 843),
+        (failure(429, "rate_limit", **{"Retry-After": "7200"}), "in 120 minutes", 0),
+        (failure(429, "insufficient_quota"), "no credit left", 0),
+        (failure(500, "oops"), "status 500", 15),
+        (failure(404, "model_not_found"), "model_not_found", 0),
+        ((200, b"<html>"), "no chat completion", 0),
+    ],
+)
+def test_a_lasting_failure_is_named(scripted, waits, reply, message, waited):
+    with pytest.raises(InputError, match=message):
+        scripted(*[reply] * 50)
+    assert 0 <= sum(waits) - waited <= 60 * bool(waited)
+
+
+def test_a_reply_in_parts_is_its_text(scripted):
+    parts = [{"type": "thinking", "thinking": [{"type": "text", "text": "hm"}]}]
+    parts += [{"type": "text", "text": "we went "}, {"type": "text", "text": "home"}]
+    assert scripted(completion(parts)) == (WHOLE, 5)
+
+
+def test_a_reply_that_broke_off_is_neither_used_nor_cached(scripted):
+    assert scripted(*[completion("we went to the", "error")] * 5) == (WHOLE, 10)
+    assert scripted() == (WHOLE, 1)
+
+
+def test_a_server_that_breaks_off_every_reply_stops_the_run(serve):
+    model = EndpointModel(serve(lambda *_: completion("we", "error")), "m", "NO_KEY", 8)
+    with pytest.raises(InputError, match="breaks off every reply"):
+        model.ask([str(number) for number in range(21)], keep=pytest.fail)
+
+
+def test_replies_that_an_earlier_release_cached_as_empty_are_asked_for_again(scripted, tmp_path):
+    scripted()
+    empty, damaged, good, *_ = (tmp_path / "cache/replies").glob("*.json")
+    write_document(empty, "reply", {"text": ""})
+    write_document(good, "reply", {"text": "we went home"})
+    damaged.write_text("{")
+    assert scripted() == (WHOLE, 2)
+
+
+def test_a_build_keeps_a_persons_verdicts_and_another_jobs_corpus(
+    scripted, build, corpus, tmp_path
+):
+    scripted()
+    with pytest.raises(InputError, match=r"another job .*model was m and is now not set"):
+        build(corpus, overwrite=False)
+    sample = tmp_path / "out/corpus.sample.csv"
+    sample.write_text(verdicts := sample.read_text().rstrip() + "yes\n")
+    with pytest.raises(InputError, match=r"corpus\.sample\.csv was changed"):
+        scripted()
+    assert sample.read_text() == verdicts
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ _SLIPS = 0.02  # the share of span ends that may lie inside a word; in GDTB none
 
 
 def is_pipe_file(path: Path) -> bool:
-    """They have no suffix, so their first field tells."""
+    """Pipe files have no suffix, so they are known by their first field."""
     with path.open("rb") as file:
         return bool(_FIRST_FIELD.match(file.read(64)))
 
@@ -37,6 +37,7 @@ def raw_file(path: Path) -> Path:
 
 
 def read_pipes(path: Path) -> Iterator[Annotation]:
+    """One annotation for each sense of each line."""
     document = path.stem
     framework = "gdtb" if is_gum(document) else "pdtb"
     text, bounds = _raw_text(raw_file(path), document), set()
@@ -70,7 +71,10 @@ def read_pipes(path: Path) -> Iterator[Annotation]:
 
 
 def _raw_text(path: Path, document: str) -> str:
-    """As it is, since composing accents would shift the spans. The Journal's count bytes."""
+    """The text as it is stored, since composing its accents would shift the spans.
+
+    The Wall Street Journal's spans count bytes, so its text is read as Latin-1.
+    """
     require_size_in_limit(path)
     try:
         return path.read_text("latin-1" if is_wall_street_journal(document) else "utf-8-sig")

@@ -38,6 +38,7 @@ _FORWARD_IN_WSJ = ("Contingency.Cause.Result", "Temporal.Asynchronous.Precedence
 
 
 def read_rels(path: Path) -> Iterator[Annotation]:
+    """One annotation for each label of each row."""
     rows = list(_rows(path))
     family = _family(path, rows)
     for row in rows:
@@ -46,14 +47,15 @@ def read_rels(path: Path) -> Iterator[Annotation]:
         for name in row["orig_label"].split(";"):
             # An alternative lexicalisation ("that is why") cannot be taken out of its clause.
             label = "" if kind.startswith("altlex") else canonical_label(framework, name)
-            one, two = "21" if _unit2_is_arg1(framework, label, row) else "12"
+            swapped = _unit2_is_arg1(framework, label, row)
+            arg1, arg2 = ("unit2", "unit1") if swapped else ("unit1", "unit2")
             yield Annotation(
                 framework,
                 row["doc"],
                 label,
-                row[f"unit{one}_txt"],
-                row[f"unit{two}_txt"],
-                (row[f"unit{one}_toks"], row[f"unit{two}_toks"]),
+                row[f"{arg1}_txt"],
+                row[f"{arg2}_txt"],
+                (row[f"{arg1}_toks"], row[f"{arg2}_toks"]),
                 connective_inside=family != "pdtb" or kind != "implicit",
             )
 
@@ -115,7 +117,8 @@ def _family(path: Path, rows: list[dict[str, str]]) -> str:
 def _unit2_is_arg1(framework: str, label: str, row: dict[str, str]) -> bool:
     forward = row["dir"] == "1>2"
     if framework == "rst":
-        return satellite_is_arg1(label, satellite_comes_first=forward) != forward
+        unit2_is_satellite = not forward
+        return satellite_is_arg1(label, satellite_comes_first=forward) == unit2_is_satellite
     if framework == "gdtb":
         return _is_preposed(label, row["unit1_txt"], row["unit2_txt"])
     if framework == "sdrt" or (is_wall_street_journal(row["doc"]) and label in _FORWARD_IN_WSJ):
@@ -125,7 +128,8 @@ def _unit2_is_arg1(framework: str, label: str, row: dict[str, str]) -> bool:
 
 def _is_preposed(label: str, unit1: str, unit2: str) -> bool:
     """Whether unit 1 is a subclause of unit 2, as in "After it rained , | we left ."."""
-    if label not in _SUBORDINATORS or re.search(r"[.!?;][^\w.!?;]*$", unit1):
+    ends_a_sentence = re.search(r"[.!?;][^\w.!?;]*$", unit1)
+    if label not in _SUBORDINATORS or ends_a_sentence:
         return False
     opening = re.compile(rf"\W*(?:(?:and|but|so|also)\W+)*(?:{_SUBORDINATORS[label]})\b", re.I)
     return bool(opening.match(unit1)) and not opening.match(unit2)

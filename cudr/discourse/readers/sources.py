@@ -18,6 +18,8 @@ _FORMATS = "DISRPT .rels, GUM .rsd and PDTB-3 pipe files, which start as in 'Exp
 
 @dataclass
 class Reading:
+    """All that was found in some corpora, and the files that could not be used."""
+
     annotations: list[Annotation] = field(default_factory=list)
     # Those of .rels files whose document is also there in the corpus's own format.
     superseded: list[Annotation] = field(default_factory=list)
@@ -50,7 +52,7 @@ def read_sources(paths: Sequence[Path]) -> Reading:
         except InputError as error:
             if path.resolve() in named:
                 raise
-            reason = str(error).replace(str(path), "").lstrip(",: ")
+            reason = str(error).removeprefix(str(path)).lstrip(",: ")
             reading.refused.append({"file": path.name, "reason": reason})
             continue
         masked = sum(annotation.masked for annotation in found)

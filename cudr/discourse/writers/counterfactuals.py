@@ -13,6 +13,7 @@ from cudr.discourse.build.filters import MAX_WORDS, too_alike
 from cudr.discourse.build.records import Original
 from cudr.discourse.build.typography import words
 from cudr.discourse.relations import CONNECTIVES
+from cudr.errors import InputError
 from cudr.files.storage import fingerprint, read_document, write_document
 
 _MEANINGS = {
@@ -43,6 +44,7 @@ _REMINDERS = (
     "\n\nWrite only the words that take the place of the dots, on one line.",
     "\n\nWhich new, short statement belongs in place of the dots? Give just that statement.",
 )
+_MAX_REPLY_CHARACTERS = 40 * MAX_WORDS
 _NO_CLAUSE = re.compile(
     r"\bas an ai\b|\bi(?:'m| am) (?:sorry|unable)|\bi (?:can't|cannot) (?:help|assist|comply)"
     r"|\b(?:clause|connective|the sentence|first part)\b|[{}<>`]",
@@ -54,7 +56,10 @@ class LanguageModel(Protocol):
     identity: str  # of whatever decides the replies; it keys the cache
 
     def ask(self, prompts: Sequence[str], keep: Callable[[str, str], None]) -> None:
-        """Pass each reply to `keep` as it arrives; one that was cut off is empty."""
+        """Call `keep(prompt, reply)` as each reply arrives.
+
+        A reply that was refused or cut off is empty. One that a fault broke off is left out.
+        """
 
 
 @dataclass(frozen=True)
@@ -65,6 +70,7 @@ class CachedWriter:
     folder: Path
 
     def __call__(self, originals: Sequence[Original]) -> list[dict[str, str]]:
+        """For each original, its counterfactuals by sense. A sense with no fit reply is missing."""
         written: list[dict[str, str]] = [{} for _ in originals]
         for reminder in _REMINDERS:
             pending = [
@@ -74,23 +80,32 @@ class CachedWriter:
                 if sense not in texts
             ]
             prompts = dict.fromkeys(prompt for *_, prompt in pending)
-            if new := [prompt for prompt in prompts if not self._file(prompt).exists()]:
+            if new := [prompt for prompt in prompts if self._cached(prompt) is None]:
                 say(f"{len(new)} requests to make; {len(prompts) - len(new)} are cached.")
                 self.model.ask(new, self._keep)
             for original, sense, texts, prompt in pending:
-                reply = read_document(self._file(prompt), "reply")["text"]
-                if clause := valid_clause(reply, original, sense):
+                if clause := valid_clause(self._cached(prompt) or "", original, sense):
                     texts[sense] = clause
         return written
 
     def _file(self, prompt: str) -> Path:
         return self.folder / f"{fingerprint(self.model.identity, prompt)}.json"
 
+    def _cached(self, prompt: str) -> str | None:
+        """The saved reply, or None where it has to be asked for."""
+        try:
+            saved = read_document(self._file(prompt), "reply")
+        except InputError:
+            return None
+        # 0.2.0 also saved as empty the replies that it could not read, and marked none as final.
+        return str(saved["text"]) if saved["text"] or saved.get("final") else None
+
     def _keep(self, prompt: str, reply: str) -> None:
-        write_document(self._file(prompt), "reply", {"text": reply})
+        write_document(self._file(prompt), "reply", {"text": reply, "final": True})
 
 
 def instruction(original: Original, sense: str) -> str:
+    """The prompt that asks for a second argument in another `sense`."""
     connective = CONNECTIVES[sense]
     return _INSTRUCTION.format(
         length=max(3, len(original.arg2.split())),
@@ -103,14 +118,17 @@ def instruction(original: Original, sense: str) -> str:
 def valid_clause(reply: str, original: Original, sense: str) -> str:
     """The reply without an echo of the prompt; empty if it is no fit option."""
     reply = reply.rpartition("</think>")[2].strip().replace("’", "'")
-    if "\n" in reply or len(reply) > 40 * MAX_WORDS or _NO_CLAUSE.search(reply):
+    if "\n" in reply or len(reply) > _MAX_REPLY_CHARACTERS or _NO_CLAUSE.search(reply):
         return ""
-    echo = (
-        rf"[\s\"“'.…]*(?:{re.escape(original.arg1)}\W*)?(?:{CONNECTIVES[sense]}\b(?![-'])[\s,.…]*)?"
-    )
-    clause = re.sub(f"^{echo}", "", reply, flags=re.IGNORECASE)
+    opening_marks = r"[\s\"“'.…]*"
+    first_argument = rf"{re.escape(original.arg1)}\W*"
+    connective = rf"{CONNECTIVES[sense]}\b(?![-'])[\s,.…]*"
+    echo = f"^{opening_marks}(?:{first_argument})?(?:{connective})?"
+    clause = re.sub(echo, "", reply, flags=re.IGNORECASE)
+
     cleaned = clean(clause, Counter(), sense)
-    length, wanted = len(words(cleaned)), len(words(original.arg2))
-    if not max(2, wanted // 3) <= length <= 2 * wanted + 6 or clause.rstrip('"”').endswith("?"):
-        return ""
-    return "" if too_alike(original.arg2, cleaned) or too_alike(original.arg1, cleaned) else clause
+    length, original_length = len(words(cleaned)), len(words(original.arg2))
+    length_fits = max(2, original_length // 3) <= length <= 2 * original_length + 6
+    is_question = clause.rstrip('"”').endswith("?")
+    repeats_original = too_alike(original.arg2, cleaned) or too_alike(original.arg1, cleaned)
+    return clause if length_fits and not is_question and not repeats_original else ""

@@ -15,6 +15,8 @@ _MAX_NEW_TOKENS = 96
 
 
 class LocalModel:
+    """The chat model `name`, which answers `batch_size` prompts at a time."""
+
     def __init__(self, name: str, batch_size: int) -> None:
         self._name, self._batch_size = name, batch_size
         self._tokenizer = load_tokenizer(name)
@@ -50,7 +52,7 @@ class LocalModel:
             date_string="1 January 2025",  # some templates insert today's
         )
         model = self._model
-        with torch.random.fork_rng():
+        with torch.random.fork_rng():  # seeded by the prompts, so that they get the same replies
             torch.manual_seed(int(fingerprint(*batch), 16))
             tokens = model.generate(
                 **inputs.to(model.device),
@@ -60,10 +62,8 @@ class LocalModel:
                 pad_token_id=self._tokenizer.pad_token_id,
             )
         replies = tokens[:, inputs["input_ids"].shape[1] :].tolist()
-        ends = self._tokenizer.all_special_ids
-        return [
-            str(self._tokenizer.decode(reply, skip_special_tokens=True))
-            if len(reply) < _MAX_NEW_TOKENS or reply[-1] in ends
-            else ""
-            for reply in replies
-        ]
+        return [self._text(reply) for reply in replies]
+
+    def _text(self, reply: list[int]) -> str:
+        cut_off = len(reply) == _MAX_NEW_TOKENS and reply[-1] not in self._tokenizer.all_special_ids
+        return "" if cut_off else str(self._tokenizer.decode(reply, skip_special_tokens=True))
