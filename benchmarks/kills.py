@@ -102,7 +102,7 @@ def fill(ballast):
 def outputs(out):
     """The digests of each finished stage's files."""
     done = json.loads((out / "study.json").read_text())["done"]
-    return {stage: record["outputs"] for stage, record in done.items()}
+    return {stage: record["outputs"] for stage, record in done.items() if record["inputs"]}
 
 
 def results(out):

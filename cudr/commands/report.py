@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from cudr.commands.options import add_overwrite
+
 
 def main(args: list[str]) -> None:
     parser = argparse.ArgumentParser(
@@ -13,17 +15,24 @@ def main(args: list[str]) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="by default the one DIR, or runs/comparison"
     )
+    add_overwrite(parser)
     options = parser.parse_args(args)
 
     from cudr.console import say
     from cudr.files.storage import exclusive
+    from cudr.report.folders import read_study_state
+    from cudr.report.publish import report_outputs
     from cudr.report.saved_runs import SavedRuns
-    from cudr.study.state import read_state
 
     first, alone = options.folders[0], len(options.folders) == 1
     out = options.out or (first if alone else Path("runs", "comparison"))
+    in_place = alone and out.resolve() == first.resolve()
+    job = None if in_place else {"command": "report", "run": options.folders}
+    outputs = report_outputs(out, job, options.overwrite)
     runs = SavedRuns(options.folders)
-    title = (read_state(first) or {"title": first.resolve().name})["title"]
-    with exclusive(out):
-        runs.write(out, title if alone else "Runs compared")
+    outputs.check()
+    study = read_study_state(first)
+    title = study["title"] if study else first.resolve().name
+    with exclusive(out), outputs.writing() as scratch:
+        runs.write(scratch, title if alone else "Runs compared")
     say(f"Report: {out / 'report.html'}")

@@ -2,10 +2,15 @@
 
 import argparse
 import os
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from cudr.commands.options import add_overwrite
 from cudr.configs.packaged import STUDIES, find_config, packaged
-from cudr.study.plan import Overrides, Study, read_study
+from cudr.errors import InputError
+from cudr.study.plan import Overrides, Stage, read_study
 
 
 def main(args: list[str]) -> None:
@@ -25,6 +30,7 @@ def main(args: list[str]) -> None:
         (["--skip"], "STAGE", "leave a stage out"),
     ):
         add(*flags, metavar=metavar, help=text, **many)  # type: ignore[arg-type]
+    add_overwrite(parser)
     options = parser.parse_args(args)
 
     # A study starts its own ranks. In a SLURM job, Lightning would wait for srun to start them.
@@ -34,23 +40,47 @@ def main(args: list[str]) -> None:
     corpora = [Path(folder) for folder in options.corpora]
     overrides = Overrides(options.model, corpora, options.set, options.config, options.skip)
     study = read_study(path, out, overrides)
-    if options.set or options.config or options.model or path not in packaged(STUDIES).values():
-        _check_settings(study, out)
+    as_packaged = path in packaged(STUDIES).values() and not (
+        options.set or options.config or options.model
+    )
+
+    def check(stale: Sequence[Stage]) -> None:
+        # A packaged study's settings are sound, so only its models are in doubt. The first stage
+        # checks its own at once, and one that the study trains keeps its first tokenizer.
+        if as_packaged:
+            stale = [s for s in stale[1:] if not _made_by_study(_model_of(s), out)]
+        for stage in stale:
+            if stage.uses_trainer:
+                _rehearse(stage, study.models[0], out)
 
     from cudr.study.run import run_study
 
-    run_study(study, out)
+    run_study(study, out, options.overwrite, check)
 
 
-def _check_settings(study: Study, out: Path) -> None:
-    """Meet a mistake in a late stage now. The first model stands in for those yet to be trained."""
+def _rehearse(stage: Stage, first_model: str, out: Path) -> None:
+    """Meet a late stage's mistakes now: in its settings, data, tokenizer or chat template.
+
+    The stage's own command encodes its data, and stops before it would load any weights.
+    `first_model` stands in for one that the study has yet to train.
+    """
     from cudr.commands.trainer import run
 
-    for stage in (stage for stage in study.stages if stage.uses_trainer):
-        given = {n: v for n, v in stage.options.items() if not _made_by_study(v, out)}
-        run(stage.arguments({"model.name": study.models[0], **given, "out": str(out)}), True)
+    options = {name: v for name, v in stage.options.items() if not _made_by_study(v, out)}
+    model = _model_of(stage)
+    options["model.name"] = first_model if not model or _made_by_study(model, out) else model
+    with TemporaryDirectory() as elsewhere:
+        try:
+            run(replace(stage, options=options | {"out": elsewhere}).arguments(), check_only=True)
+        except InputError as error:
+            raise InputError(f"Stage {stage.name}: {error}") from error
+
+
+def _model_of(stage: Stage) -> object:
+    return dict(stage.settings()).get("model.name")
 
 
 def _made_by_study(value: object, out: Path) -> bool:
+    """Whether an option's value names a file in the study's folder, which may not exist yet."""
     values = value if isinstance(value, list) else [value]
     return any(isinstance(item, str) and out in Path(item).parents for item in values)

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,28 @@ Job = Mapping[str, Any]
 Marks = dict[str, list[str]]
 
 _SHOWN_DIFFERENCES, _SHOWN_CHARACTERS = 3, 60
+# An environment variable, so that it reaches a stage's command and all the ranks that it starts.
+_STAGE_FOLDER = "CUDR_STAGE_FOLDER"
+
+
+def stage_job(folder: Path) -> Job:
+    """The job of a study's stage. It has no settings, since a study redoes its own stale stages."""
+    return {"command": "study", "stage": folder}
+
+
+@contextmanager
+def running_stage(folder: Path) -> Iterator[None]:
+    """Let all that is written meanwhile, also by child processes, count as the stage's job."""
+    os.environ[_STAGE_FOLDER] = str(folder.resolve())
+    try:
+        yield
+    finally:
+        del os.environ[_STAGE_FOLDER]
+
+
+def owning_job(job: Job) -> Job:
+    """A command's own job or, within a study, its stage's."""
+    return stage_job(Path(folder)) if (folder := os.environ.get(_STAGE_FOLDER)) else job
 
 
 def marks_of(job: Job, folder: Path) -> Marks:

@@ -17,6 +17,7 @@ by these steps, so that a run that is killed at any point can be repeated:
 
 import os
 import re
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -26,8 +27,8 @@ from typing import Self, TypedDict
 from filelock import FileLock
 
 from cudr.errors import InputError
-from cudr.files.jobs import Job, Marks, difference, input_paths, marks_of
-from cudr.files.storage import content_fingerprint, read_document, remove, write_document
+from cudr.files.jobs import Job, Marks, difference, input_paths, marks_of, owning_job
+from cudr.files.storage import content_fingerprint, read_document, remove, replacing, write_document
 
 RECORD_FOLDER = ".cudr"
 _RECORD = Path(RECORD_FOLDER, "outputs.json")
@@ -62,7 +63,8 @@ class Outputs:
             replace any job's unchanged file, which stays that job's.
         overwrite: Whether to replace whatever is there. An input is never replaced.
         inputs: Files and folders that the command reads, besides the Paths in `job`.
-        recognise: Says whether a file that is in no record is cudr's all the same.
+        recognise: Says whether a file that is in no record is cudr's all the same. Whether it
+            was edited cannot be known, so a copy stays in `.cudr/unrecorded`.
     """
 
     def __init__(
@@ -75,7 +77,7 @@ class Outputs:
         recognise: Callable[[Path], bool] = lambda file: False,
     ) -> None:
         self.folder, self.names, self.overwrite = folder, list(names), overwrite
-        self._job = None if job is None else marks_of(job, folder)
+        self._job = None if job is None else marks_of(owning_job(job), folder)
         self._inputs = [*inputs, *input_paths(job or {})]
         self._recognise = recognise
 
@@ -94,16 +96,13 @@ class Outputs:
         It only reads, so every process of a run may call it.
         """
         for name in self.names:
-            protect_inputs(self.folder / name, self._inputs)
+            _protect_inputs(self.folder / name, self._inputs)
         if self.overwrite:
             return
         record = _read_record(self.folder)
         for key, file in self._files(self.folder).items():
             if cause := self._objection(file, record.get(key, [])):
-                raise InputError(
-                    f"{file} {cause}. Move it, choose another --out, or give --overwrite "
-                    "(overwrite=True in Python) to replace it."
-                )
+                raise refusal(file, cause)
 
     @contextmanager
     def writing(self) -> Iterator[Path]:
@@ -136,7 +135,7 @@ class Outputs:
         if self.folder.is_dir():
             with self.writing():
                 pass
-            if not any(files_under(self.folder)):
+            if {entry.name for entry in self.folder.iterdir()} <= {RECORD_FOLDER, ".DS_Store"}:
                 remove(self.folder)
 
     def _files(self, root: Path) -> dict[str, Path]:
@@ -168,6 +167,10 @@ class Outputs:
     def _take_in(self, scratch: Path, earlier: Path) -> None:
         """Steps 2 to 4 at the head of this file."""
         record = _read_record(self.folder)
+        for key, file in self._files(self.folder).items():
+            if key not in record and self._recognise(file):
+                with replacing(self.folder / RECORD_FOLDER / "unrecorded" / key) as copy:
+                    shutil.copyfile(file, copy)
         new: _Record = {}
         for key, file in self._files(scratch).items():
             job = record[key][-1]["job"] if self._job is None and key in record else self._job
@@ -183,7 +186,26 @@ class Outputs:
         _write_record(self.folder, others | new)
 
 
-def protect_inputs(output: Path, inputs: Iterable[Path]) -> None:
+def refusal(file: Path, cause: str) -> InputError:
+    """The error for a file that must not be replaced. `cause` goes on from the file's name."""
+    return InputError(
+        f"{file} {cause}. Move it, choose another --out, or give --overwrite to replace it "
+        "(overwrite=True in Python)."
+    )
+
+
+def files_written_for(job: Job, root: Path, files: Iterable[Path]) -> dict[Path, bool]:
+    """Those of the `files` below `root` that `job` wrote, each with whether it is unchanged."""
+    recorded: dict[Path, list[_Version]] = {}
+    for private in root.rglob(RECORD_FOLDER):
+        marks = marks_of(job, folder := private.parent)
+        for key, versions in _read_record(folder).items():
+            if own := [v for v in versions if v["job"] and not difference(v["job"], marks)]:
+                recorded[folder / key] = own
+    return {f: any(_matches(f, v) for v in recorded[f]) for f in files if f in recorded}
+
+
+def _protect_inputs(output: Path, inputs: Iterable[Path]) -> None:
     """Raise an InputError if `output` is one of the `inputs`, or a folder that holds one."""
     for given in inputs if output.exists() else ():
         if given.exists() and any(map(output.samefile, [given, *given.resolve().parents])):

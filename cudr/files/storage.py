@@ -37,6 +37,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def remove(path: Path) -> None:
+    """Delete a file, a link or a whole folder, if it is there."""
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:
@@ -44,6 +45,7 @@ def remove(path: Path) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 text, whole or not at all."""
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         file.write(text)
         file.flush()
@@ -57,6 +59,7 @@ def write_document(path: Path, kind: str, content: Mapping[str, Any]) -> None:
 
 
 def read_document(path: Path, kind: str) -> dict[str, Any]:
+    """The content that `write_document` stored. Another kind or version is an InputError."""
     try:
         document = json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
@@ -105,7 +108,7 @@ def exclusive(folder: Path) -> Iterator[None]:
 
 
 def file_name(name: str) -> str:
-    """A name that is safe in a folder. One that had to change much keeps a digest of itself.
+    """A name that is safe in a folder. Where characters had to go, a digest keeps it distinct.
 
     >>> file_name("rst/joint-list_m"), file_name("../a b")[:4]
     ('rst--joint-list_m', 'a_b-')

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,17 +25,24 @@ STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "figure.constrained_layout.use": True,
 }
-_NOT_IN_XML = bytes({*range(32)} - {*b"\t\n\r"})  # one in a label would break its whole picture
+# Control characters, but for tabs and line ends. One in a label would break its whole picture.
+_NOT_IN_XML = bytes(set(range(32)) - set(b"\t\n\r"))
+# The first style rule of every page that 0.2.0 wrote.
+_PAGE_MARK = b"<style>\nbody { font: 15px/1.5 system-ui, sans-serif; color: #1c2430;"
 
 
 @dataclass(frozen=True)
 class Text:
+    """A paragraph. A warning is set in a coloured box."""
+
     text: str
     warning: bool = False
 
 
 @dataclass(frozen=True)
 class Table:
+    """Rows under a caption. A folded table opens on a click."""
+
     caption: str
     columns: Sequence[str]
     rows: Sequence[Sequence[object]]
@@ -43,6 +51,8 @@ class Table:
 
 @dataclass(frozen=True)
 class Plot:
+    """A figure with its caption."""
+
     name: str  # its tag in TensorBoard
     caption: str
     figure: Figure
@@ -61,6 +71,8 @@ Content = Text | Table | Plot | Widget
 
 @dataclass(frozen=True)
 class Section:
+    """A heading, which the page's navigation lists, and what stands under it."""
+
     title: str
     blocks: Sequence[Content]
 
@@ -71,10 +83,11 @@ def number(value: float | None, digits: int = 2) -> str:
     >>> number(0.126), number(float("nan")), number(-0.001)
     ('0.13', '–', '0.00')
     """
-    return "–" if value is None or value != value else f"{value:z.{digits}f}"
+    return "–" if value is None or math.isnan(value) else f"{value:z.{digits}f}"
 
 
 def write_page(path: Path, title: str, sections: Sequence[Section]) -> None:
+    """Write one HTML file that needs no other. All text is escaped."""
     templates = Environment(
         loader=PackageLoader("cudr.report"), autoescape=True, undefined=StrictUndefined
     )
@@ -82,7 +95,13 @@ def write_page(path: Path, title: str, sections: Sequence[Section]) -> None:
     write_text(path, templates.get_template("page.html").render(title=title, sections=sections))
 
 
+def is_report_page(path: Path) -> bool:
+    """Whether the file is a page that `write_page` made."""
+    return _PAGE_MARK in path.read_bytes()
+
+
 def picture(figure: Figure, kind: Literal["svg", "png"]) -> bytes:
+    """The figure as an image file's content."""
     file = io.BytesIO()
     # A fixed salt and no date: the same results give the same page.
     style = {**STYLE, "svg.hashsalt": "cudr", "svg.fonttype": "none"}

@@ -15,8 +15,10 @@ from cudr.report.circuits.labels import framework_label
 from cudr.report.circuits.sections import circuit_sections, comparison_section
 from cudr.report.circuits.summary import summarise
 from cudr.report.corpus import corpus_sections
-from cudr.report.page import Section, Table, write_page
-from cudr.study.state import read_state
+from cudr.report.folders import named_runs, study_cautions
+from cudr.report.page import Section, Table, Text, write_page
+from cudr.report.paths import without_absolute_paths
+from cudr.report.publish import for_sharing
 
 
 class SavedRuns:
@@ -27,7 +29,8 @@ class SavedRuns:
         self.corpora: list[dict[str, Any]] = []
         self.analyses: dict[str, Estimates] = {}
         self.statistics: list[dict[str, Any]] = []
-        for name, folder in _named(folders):
+        self.cautions = [Text(caution, warning=True) for caution in study_cautions(folders)]
+        for name, folder in named_runs(folders):
             if not self._read(name, folder) and folder in folders:
                 raise InputError(
                     f"{folder} holds no results to report. Continuations need `cudr annotate` and "
@@ -35,7 +38,9 @@ class SavedRuns:
                 )
 
     def write(self, out: Path, title: str) -> None:
-        sections = [section for corpus in self.corpora for section in corpus_sections(corpus)]
+        """Write `report.html` and `summary.json` to the folder `out`."""
+        sections = [Section("Please note", self.cautions)] if self.cautions else []
+        sections += [section for corpus in self.corpora for section in corpus_sections(corpus)]
         if rows := list(self._accuracy_rows()):
             caption = (
                 "Accuracy on evaluation pairs in both directions (the paper's Table 13). A "
@@ -57,10 +62,11 @@ class SavedRuns:
         run = read_document(folder / "run.json", "run") if (folder / "run.json").exists() else {}
         corpora = [read_document(file, "corpus") for file in sorted(folder.glob("*.summary.json"))]
         statistics = [read_document(file, "statistics") for file in folder.glob("statistics.json")]
+        run, corpora, statistics = without_absolute_paths((run, corpora, statistics))
         if run.get("accuracy"):
             self.trained[name] = run
         if (folder / DESCRIPTION).exists():
-            self.analyses[name] = Estimates(Results.load(folder))
+            self.analyses[name] = for_sharing(Estimates(Results.load(folder)))
         self.corpora += corpora
         self.statistics += statistics
         return bool(corpora or statistics) or name in self.trained or name in self.analyses
@@ -90,16 +96,3 @@ class SavedRuns:
 def _headlines(models: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     keys = ("bias_correlation", "interaction_chi2", "explanation_share")
     return {name: {key: figures[key] for key in keys} for name, figures in models.items()}
-
-
-def _named(folders: Sequence[Path]) -> Iterator[tuple[str, Path]]:
-    names = [folder.resolve().name for folder in folders]
-    for folder, name in zip(folders, names, strict=True):
-        if not folder.is_dir():
-            raise InputError(f"{folder} is not a folder.")
-        name = name if names.count(name) == 1 else str(folder)
-        if (study := read_state(folder)) is None:
-            yield name, folder
-        else:
-            prefix = f"{name}/" if len(folders) > 1 else ""
-            yield from ((prefix + stage, folder / stage) for stage in study["stages"])

@@ -1,4 +1,8 @@
-"""A report's figures as TensorBoard images, written without loading torch."""
+"""A report's figures as TensorBoard images.
+
+The events are built from TensorBoard's own message classes. Its writer has no call for images, and
+the one in `torch.utils.tensorboard` would add the import of torch to every `cudr analyze`.
+"""
 
 import time
 from collections.abc import Iterable
@@ -12,8 +16,10 @@ from cudr.report.page import Plot, Section, picture
 
 
 def log_plots(folder: Path, sections: Iterable[Section], step: int = 0) -> None:
+    """Add each plot of the `sections` to the TensorBoard run in `folder`, tagged by its name."""
+    plots = [block for section in sections for block in section.blocks if isinstance(block, Plot)]
     writer = EventFileWriter(str(folder))
-    for plot in (block for part in sections for block in part.blocks if isinstance(block, Plot)):
+    for plot in plots:
         png = picture(plot.figure, "png")
         width, height = plot.figure.canvas.get_width_height()
         image = Summary.Image(width=width, height=height, encoded_image_string=png)

@@ -1,7 +1,7 @@
 """A digest of all that a stage's results depend on. Files count by content, so studies can move."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -18,35 +18,20 @@ from cudr.files.storage import content_fingerprint, fingerprint
 from cudr.files.tables import read_text
 from cudr.models import model_revision
 from cudr.study.plan import Stage
-from cudr.study.state import result_files
+from cudr.study.stage_folder import result_files
 
 
 def inputs_fingerprint(stage: Stage) -> str:
-    verbs = 2 if stage.words[0] == "corpus" else 1
-    command, words = stage.words[:verbs], stage.words[verbs:]
-    given: list[tuple[str, Any]] = [*_named(words), *stage.options.items()]
-    if command[0] == "corpus":  # whose folders are searched at any depth
-        given = [(n, v if n or not Path(v).is_dir() else _corpus_files(v)) for n, v in given]
-    inputs = [(name, _content(name, value)) for name, value in given if name != "out"]
+    """It changes with the stage's settings, its input files, its model, and cudr itself."""
+    inputs = []
+    for name, value in stage.settings():
+        is_corpus_folder = stage.command[0] == "corpus" and not name and Path(value).is_dir()
+        if is_corpus_folder:  # which a build searches at any depth
+            inputs.append((name, _content(name, _corpus_files(value))))
+        elif name != "out":
+            inputs.append((name, _content(name, value)))
     resources = content_fingerprint(BUNDLED_CORPUS.parent)
-    return fingerprint(version("cudr"), resources, command, inputs)
-
-
-def _named(words: list[str]) -> Iterator[tuple[str, str]]:
-    """Each word with the option that it is the value of, or with "".
-
-    >>> list(_named(["a.csv", "--config", "pairs", "--data.path=x=1.csv"]))
-    [('', 'a.csv'), ('', '--config'), ('config', 'pairs'), ('data.path', 'x=1.csv')]
-    """
-    option = ""
-    for word in words:
-        name, equals, value = word.lstrip("-").partition("=")
-        if word.startswith("-"):
-            option = "" if equals else name
-            yield (name, value) if equals else ("", word)
-        else:
-            yield option, word
-            option = ""
+    return fingerprint(version("cudr"), resources, stage.command, inputs)
 
 
 def _corpus_files(folder: str) -> list[str]:
@@ -54,6 +39,7 @@ def _corpus_files(folder: str) -> list[str]:
 
 
 def _content(name: str, value: Any) -> Any:
+    """An option's value, with each config, model and file in it replaced by what it holds."""
     if isinstance(value, Mapping):
         return {key: _content(f"{name}.{key}".lstrip("."), item) for key, item in value.items()}
     if isinstance(value, list):
@@ -62,7 +48,7 @@ def _content(name: str, value: Any) -> Any:
         return value
     if name in ("config", "c"):
         return _content("", yaml.safe_load(read_text(find_config(value))))
-    if name == "model.name":
+    if name in ("model.name", "model.init_args.name"):
         return model_revision(value)
     if name == "language" and value in registered_languages():
         return value, pipeline_version(value)

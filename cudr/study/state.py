@@ -1,53 +1,58 @@
 """`study.json`: which stages of a study are done, from what, and with what result."""
 
+from collections.abc import Iterable
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from cudr.files.storage import content_fingerprint, read_document, write_document
-
-# Files that may be written again or deleted without a stage's results changing.
-_DERIVED = {"report.html", "summary.json", "tensorboard", "checkpoints"}
+from cudr.errors import InputError
+from cudr.files.storage import content_fingerprint, write_document
+from cudr.report.folders import STUDY_STATE, read_study_state
+from cudr.study.plan import Study
 
 
 class StudyState:
-    def __init__(self, folder: Path, title: str, reported: list[str]) -> None:
-        self.folder, self.title, self.reported = folder, title, reported
-        self.done: dict[str, Any] = (read_state(folder) or {"done": {}})["done"]
-        self.current: list[str] = []  # checked or run by this attempt
+    """`done` has, for each stage that ever finished, the digests of its inputs and outputs."""
 
-    def is_current(self, stage: str, inputs: str) -> bool:
-        """Whether the stage ran on these inputs, and its results are still as it left them."""
-        record = self.done.get(stage)
-        if not record or record["inputs"] != inputs:
-            return False
-        paths = {self.folder / stage / name: digest for name, digest in record["outputs"].items()}
-        return all(p.exists() and content_fingerprint(p) == digest for p, digest in paths.items())
+    def __init__(self, study: Study, folder: Path, overwrite: bool = False) -> None:
+        self.study, self.folder = study, folder
+        stored = read_study_state(folder) or {"done": {}}
+        self.done: dict[str, dict[str, Any]] = stored["done"]
+        stored_name = stored.get("name", folder.name)  # 0.2.0 stored none, and wrote to runs/NAME
+        same = stored.get("title") == study.title or stored_name == study.name
+        if self.done and not (same or overwrite):
+            raise InputError(
+                f"{folder} holds another study, “{stored['title']}”. Choose another --out, or "
+                "give --overwrite to replace its stages."
+            )
 
     def begin(self, stage: str) -> None:
-        self.done.pop(stage, None)
-        self._save()
+        """From here the stage counts as stale, and the study as unfinished."""
+        if stage in self.done:
+            self.done[stage]["inputs"] = None
+        self._save(unfinished=stage, edited=[])
 
-    def finish(self, stage: str, inputs: str, seconds: float) -> None:
-        outputs = {
-            path.name: content_fingerprint(path) for path in result_files(self.folder / stage)
+    def finish(self, stage: str, inputs: str, outputs: Iterable[Path], seconds: float) -> None:
+        self.done[stage] = {
+            "inputs": inputs,
+            "outputs": {path.name: content_fingerprint(path) for path in outputs},
+            "seconds": round(seconds, 1),
+            "release": version("cudr"),
         }
-        self.done[stage] = {"inputs": inputs, "outputs": outputs, "seconds": round(seconds, 1)}
-        self.keep(stage)
+        self._save(unfinished=stage, edited=[])
 
-    def keep(self, stage: str) -> None:
-        self.current.append(stage)
-        self._save()
+    def complete(self, edited: Iterable[Path]) -> None:
+        """All stages are done. `edited` are the results that a person changed, and that stay."""
+        names = [file.relative_to(self.folder).as_posix() for file in edited]
+        self._save(unfinished=None, edited=names)
 
-    def _save(self) -> None:
-        stages = [stage for stage in self.current if stage in self.reported]
-        content = {"title": self.title, "stages": stages, "done": self.done}
-        write_document(self.folder / "study.json", "study", content)
-
-
-def result_files(folder: Path) -> list[Path]:
-    return [p for p in sorted(folder.iterdir()) if p.name not in _DERIVED and p.name[0] != "."]
-
-
-def read_state(folder: Path) -> dict[str, Any] | None:
-    path = folder / "study.json"
-    return read_document(path, "study") if path.exists() else None
+    def _save(self, unfinished: str | None, edited: list[str]) -> None:
+        content = {
+            "title": self.study.title,
+            "name": self.study.name,
+            "stages": [stage.name for stage in self.study.stages if stage.reported],
+            "unfinished": unfinished,
+            "edited": edited,
+            "done": self.done,
+        }
+        write_document(self.folder / STUDY_STATE, "study", content)

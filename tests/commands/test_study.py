@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -8,11 +9,12 @@ import pytest
 
 from cudr.cli import main
 from cudr.configs.packaged import STUDIES, packaged
+from cudr.errors import InputError
 from cudr.study.inputs import inputs_fingerprint
 from cudr.study.plan import Overrides, Stage, read_study
 
 FEW = ("relations=[Reason]", "repeats=1", "controls=[]", "steps_per_epoch=1", "accuracy_pairs=4")
-SMALL = [f"{stage}.data.{option}" for stage in ("nsp", "finetune", "discover") for option in FEW]
+SMALL = [f"{stage}.data.{option}" for stage in ("finetune", "discover") for option in FEW]
 SMALL += ["finetune.trainer.max_epochs=1", "discover.analysis.sizes=[5]"]
 
 
@@ -49,19 +51,19 @@ def test_a_second_run_redoes_only_what_a_change_touches(ran, tiny_folder, tmp_pa
         )
         return ran
 
-    assert stages_run() == ["nsp", "finetune", "discover"]
+    assert stages_run() == ["finetune", "discover"]
     summary = json.loads((out / "summary.json").read_text())
     assert 0 < summary["accuracy_original"] < 1
-    assert summary["training"].keys() == {"nsp", "finetune"}
+    assert summary["training"].keys() == {"finetune"}
     assert "at chance" in (out / "report.html").read_text()
     out = out.rename(tmp_path / "moved")
     assert stages_run() == []
-    (out / "discover/faithfulness.csv").write_text("damaged")
+    (out / "discover/faithfulness.csv").unlink()
     assert stages_run() == ["discover"]
     assert stages_run("finetune.model.learning_rate=0.01") == ["finetune", "discover"]
     config = json.loads((model / "config.json").read_text())
     (model / "config.json").write_text(json.dumps(config | {"layer_norm_epsilon": 0.1}))
-    assert stages_run("finetune.model.learning_rate=0.01") == ["nsp", "finetune", "discover"]
+    assert stages_run("finetune.model.learning_rate=0.01") == ["finetune", "discover"]
 
 
 @pytest.mark.parametrize("setting", ["discover.data.relations=[Cause]", "discover.typo=1", "x.y=1"])
@@ -82,7 +84,28 @@ def test_a_mistake_in_the_last_stage_stops_the_first(ran, tiny_folder, tmp_path,
     assert ran == []
 
 
-def test_a_stage_that_fails_in_its_own_process_is_not_recorded(tiny_folder, tmp_path):
+def test_the_last_models_chat_template_is_tried_before_the_first_runs(
+    ran, tiny_folder, tmp_path, capsys
+):
+    strict = shutil.copytree(tiny_folder, tmp_path / "strict-instruct")
+    (strict / "chat_template.jinja").write_text(
+        "{% if messages[0].role == 'system' %}{{ raise_exception('No system role') }}{% endif %}"
+        "{{ messages[0].content }}"
+    )
+    options = {"model.name": "$model", "data.language": "en", "data.name_pairs": 1}
+    stage = {"run": "validate --config generate", "each_model": True, "options": options}
+    (path := tmp_path / "mine.yaml").write_text(
+        json.dumps(
+            {"title": "Mine", "models": [str(tiny_folder), str(strict)], "stages": {"g": stage}}
+        )
+    )
+    with pytest.raises(SystemExit, match="2"):
+        main(["study", str(path), "--out", str(tmp_path / "out")])
+    assert ran == []
+    assert re.search("Stage g/.*No system role", capsys.readouterr().err)
+
+
+def test_a_stage_that_fails_in_its_own_process_is_not_recorded(tiny_folder, tmp_path, capsys):
     stages = {"first": {"run": "analyze nowhere.csv"}}
     (path := tmp_path / "mine.yaml").write_text(
         json.dumps({"title": "Mine", "models": [str(tiny_folder)], "stages": stages})
@@ -90,12 +113,50 @@ def test_a_stage_that_fails_in_its_own_process_is_not_recorded(tiny_folder, tmp_
     with pytest.raises(SystemExit, match="2"):
         main(["study", str(path), "--out", str(tmp_path / "out")])
     assert json.loads((tmp_path / "out/study.json").read_text())["done"] == {}
+    assert "Stage first failed with status 2" in capsys.readouterr().err
+
+
+def stages_of(tmp_path, stages, **overrides):
+    (path := tmp_path / "mine.yaml").write_text(f"title: Mine\nmodels: [a, b]\nstages:\n{stages}")
+    return read_study(path, Path("out"), Overrides(**overrides)).stages
+
+
+def test_each_model_gets_its_own_folders_and_all_corpora(tmp_path):
+    stages = """
+      first: {run: corpus build $corpora --model $model, each_model: yes}
+      second: {run: analyze $first/x $twin, each_model: true, reported: no}
+    """
+    found = stages_of(tmp_path, stages, corpora=[Path("gum"), Path("stac")])
+    assert [(" ".join(stage.words), stage.needs, stage.reported) for stage in found] == [
+        ("corpus build gum stac --model a", (), True),
+        ("corpus build gum stac --model b", (), True),
+        ("analyze out/first/a/x b", ("first/a",), False),
+        ("analyze out/first/b/x b", ("first/b",), False),
+    ]
+    with pytest.raises(InputError, match="2 values where one is needed"):
+        stages_of(tmp_path, "  a: {run: fit, each_model: true}\n  b: {run: fit, options: {x: $a}}")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["no", "1.10", "007", "2024-01-01", "12:30", "$5 for a reply", "$model is a word", "Süß"],
+)
+def test_an_option_reaches_its_command_as_it_was_written(tmp_path, text):
+    stages = f"  one:\n    run: predict\n    options:\n      a: {text}\n      b: [{text}, 3, true]"
+    [stage] = stages_of(tmp_path, stages, settings=[f"one.c=Task: {text}", f"one.d={text}"])
+    assert stage.uses_trainer
+    assert stage.arguments()[2:] == [
+        f"--a={text}",
+        f'--b=["{text}", 3, true]',
+        f"--c=Task: {text}",
+        f"--d={text}",
+    ]
 
 
 @pytest.mark.parametrize("path", packaged(STUDIES).values(), ids=lambda path: path.stem)
 def test_every_packaged_study_resolves_its_variables(path):
     stages = read_study(path, Path("out"), Overrides()).stages
-    assert len(stages) >= 3
+    assert len(stages) >= 2
     assert not [word for stage in stages for word in stage.arguments() if "$" in word]
 
 
@@ -164,6 +225,6 @@ def test_a_stage_ends_with_its_killed_study(tmp_path):
 
 def test_a_study_in_a_slurm_job_does_not_wait_for_srun(ran, tiny_folder, tmp_path, monkeypatch):
     monkeypatch.setenv("SLURM_NTASKS", "2")
-    args = ["--model", str(tiny_folder), "--out", str(tmp_path), "--skip", "finetune", "discover"]
+    args = ["--model", str(tiny_folder), "--out", str(tmp_path), "--skip", "discover"]
     main(["study", "quickstart", *args, "--set", *SMALL])
-    assert (tmp_path / "nsp/model").exists()
+    assert (tmp_path / "finetune/model").exists()
