@@ -109,13 +109,12 @@ class ColumnNames:
         mapped = self.mapped(header)
         named = list(mapped.items())
         for position, cell in enumerate(header):
-            if (name := cell.strip()) and position not in mapped.values():
-                if (ours := self._spellings.get(column_key(name), name)) not in mapped:
-                    name = ours
-                else:
-                    while _matches(name, header):
-                        name = f"original_{name}"
-                named.append((name, position))
+            if not (name := cell.strip()) or position in mapped.values():
+                continue
+            ours = self._spellings.get(column_key(name), name)
+            while ours in mapped and _matches(name, header):
+                name = f"original_{name}"
+            named.append((name if ours in mapped else ours, position))
         return sorted(named, key=lambda column: column[1])
 
     def positions(self, header: Sequence[str], where: str) -> dict[str, int]:
@@ -146,36 +145,34 @@ class ColumnNames:
             self._columns.used.update(self._keys[ours] for ours in mapped)
         if missing:
             spare = [name for name, _ in self.named(header) if name not in self.known]
+            guess = {**self._columns, **likely_columns(missing, spare)}
             raise InputError(
                 f"{where}: missing column {_listed(missing)}. The first row must name the columns, "
-                f"and it has {_listed(own)}."
-                + mapping_advice({**self._columns, **likely_columns(missing, spare)})
-                * bool(spare)
+                f"and it has {_listed(own)}.{mapping_advice(guess) if spare else ''}"
             )
 
 
 def likely_columns(missing: Sequence[str], spare: Sequence[str]) -> dict[str, str]:
-    """For a message: the spare column whose name is most like each missing one, or else "...".
+    """For a message: the spare column that is named like each missing one, or else the next.
 
-    >>> likely_columns(["verb_type", "subject"], ["np1", "type"])
-    {'verb_type': 'type', 'subject': '...'}
+    >>> likely_columns(["subject", "verb_type", "object"], ["type", "np1"])
+    {'subject': 'np1', 'verb_type': 'type', 'object': '...'}
     """
     from difflib import get_close_matches
 
-    left = {column_key(name): name for name in spare}
-    likely = {}
+    left, alike = {column_key(name): name for name in spare}, {}
     for name in missing:
-        close = get_close_matches(name, left, 1)
-        likely[name] = left.pop(close[0]) if close else "..."
-    if len(missing) == len(spare) == 1:
-        return {missing[0]: spare[0]}
-    return likely
+        if close := get_close_matches(name, left, 1):
+            alike[name] = left.pop(close[0])
+    others = iter(left.values())
+    return {name: alike.get(name) or next(others, "...") for name in missing}
 
 
-def mapping_advice(columns: Columns) -> str:
+def mapping_advice(guess: Columns) -> str:
     return (
-        " Say which of the table's columns is meant with --columns (--data.columns for fit and "
-        f"validate, columns= in Python), such as {shlex.quote(_as_json(columns)[:500])}."
+        " Say which of the table's columns is which, after checking this guess: --columns "
+        f"{shlex.quote(_as_json(guess)[:500])} (--data.columns for fit and validate, columns= in "
+        "Python)."
     )
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from cudr.errors import InputError
-from cudr.files.tables import read_text
+from cudr.files.text import read_text
 
 MAX_LINES = 1_000_000
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -20,15 +20,18 @@ def read_json(path: Path) -> Any:
 
 def read_json_lines(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each object, after the words that say where it stands."""
+    return ((f"{path}, line {number}", record) for number, record in numbered_json_lines(path))
+
+
+def numbered_json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     text = read_text(path)
     if text.count("\n") > MAX_LINES:
         raise InputError(f"{path} has more than the limit of {MAX_LINES:,} lines.")
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
-            where = f"{path}, line {number}"
             if not isinstance(record := _parse(line, path, number), dict):
-                raise InputError(f"{where}: each line must hold one JSON object.")
-            yield where, record
+                raise InputError(f"{path}, line {number}: each line must hold one JSON object.")
+            yield number, record
 
 
 def _parse(text: str, path: Path, line: int) -> Any:

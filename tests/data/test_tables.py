@@ -3,7 +3,7 @@ import unicodedata
 import pytest
 
 from cudr.errors import InputError
-from cudr.files import tables
+from cudr.files import csv_files, text
 from cudr.files.tables import read_table, write_table
 
 CLEAN = 'id,prompt\n1,"Zoë mochte Jörg, weil"\n2,"Tom said “no”,"\n'
@@ -21,11 +21,16 @@ def read(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text",
+    "content",
     [
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace("\n", "\r\n").encode("utf-16"),
+        ("\ufeff" + CLEAN).encode("utf-16-be"),
+        "Second try,\n" + CLEAN,
+        CLEAN.replace("id,", "id, ").replace(',"Z', ', "Z').replace(',"T', ', "T'),
         unicodedata.normalize("NFD", CLEAN),
         "My prompts, second try\n\n" + CLEAN.replace("\n2", "\n,\n\nid,prompt\n2"),
         CLEAN.replace('"\n', '",\n'),
@@ -35,15 +40,21 @@ def read(tmp_path):
         'prompt\r\n"{}"\r\n{}'.format(*PROMPTS),
     ],
 )
-def test_files_as_people_save_them(read, text):
-    assert read(text) == PROMPTS
+def test_files_as_people_save_them(read, content):
+    assert read(content) == PROMPTS
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (CLEAN.encode("utf-16"), "not UTF-8"),
-        (CLEAN.encode("cp1252"), "not UTF-8"),
+        (CLEAN.encode("utf-16-le"), "not text in UTF-8, UTF-16 or Windows-1252"),
+        (b"prompt\n\x81\x8d", "not text in UTF-8"),
+        ("```csv\nprompt\nNora amused Ivo because\n```\nAnything else?", "line 1 .* code fence"),
+        ("id,prompt\n1,a\n```\n", "line 3 .* code fence"),
+        ("1,a\n2,b\nid,prompt\n3,c\n", "line 1 .* above the header, which is line 3"),
+        ("My title\n1,a\n\nid,prompt\n3,c\n", "line 2 .* above the header"),
+        ("1,a,,\nid,prompt,x,y\n3,c,,\n", "line 1 .* above the header"),
+        ("Nora amused Ivo because\nprompt\nTom saw Ann\n", "line 1 .* above the header"),
         ("\n \n", "is empty"),
         ("prompt\n", "no rows"),
         ("Mary hated Peter because\n", "missing column 'prompt'. The first row must name"),
@@ -74,17 +85,41 @@ def test_limits(read, monkeypatch):
     assert read(CLEAN, max_rows=2) == PROMPTS
     with pytest.raises(InputError, match="limit of 1 rows"):
         read(CLEAN, max_rows=1)
-    monkeypatch.setattr(tables, "MAX_LINES", 2)
+    monkeypatch.setattr(csv_files, "MAX_LINES", 2)
     with pytest.raises(InputError, match="limit of 2 lines"):
         read(CLEAN)
-    monkeypatch.setattr(tables, "MAX_FILE_BYTES", 10)
+    monkeypatch.setattr(text, "MAX_FILE_BYTES", 10)
     with pytest.raises(InputError, match="larger than the limit"):
         read(CLEAN)
 
 
 @pytest.mark.parametrize("columns", [["prompt"], ["id", "prompt"]])
 def test_what_is_written_is_read_back(tmp_path, columns):
-    texts = ["=1+1", "'=1", " -x", "-5", 'a "b",c', "a\nb", " a,", "a\u2028b", "“a, b”"]
-    write_table(tmp_path / "out.csv", columns, [{"id": 1, "prompt": text} for text in texts])
+    texts = ["=1+1", "'=1", " -x", "-5", 'a "b",c', "a\nb", " a,", "a\u2028b", "“a, b”", "NA"]
+    write_table(tmp_path / "out.csv", columns, [{"id": 1, "prompt": cell} for cell in texts])
     assert [row["prompt"] for row in read_table(tmp_path / "out.csv", ["prompt"]).rows] == texts
     assert "'=1+1" in (tmp_path / "out.csv").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_short_files_are_decoded_right(tmp_path, encoding):
+    for words in ["ä", "ß", "Zoë", "été à Noël", "ÄÖÜ", "œ€…", "„süß“", "<|#|>§°", "coding: é"]:
+        (tmp_path / "a").write_bytes(words.encode(encoding))
+        assert text.read_text(tmp_path / "a") == words
+
+
+@pytest.mark.parametrize("name", ["verbs-excel-1252.csv", "verbs-unicode-text.txt"])
+def test_excels_text_formats(fixtures, name):
+    rows = read_table(fixtures / "tables" / name, ["verb", "verb_type"]).rows
+    assert [row["verb"] for row in rows] == ["langweilte", "fürchtete", "störte", "mochte"]
+
+
+def test_na_is_missing_unless_it_is_quoted(fixtures, read):
+    rows = read_table(fixtures / "tables" / "r-na-name.csv", ["name"]).rows
+    assert rows[:2] == [{"name": "", "gender": "f"}, {"name": "Jörg", "gender": "m"}]
+    assert read('id,prompt\n"a,""NA"",\nb",NA\nNA,"NA"\n"NA",NATO\n') == ["", "NA", "NATO"]
+
+
+def test_na_stays_in_columns_that_are_only_passed_on(tmp_path):
+    (tmp_path / "a.csv").write_text("prompt,initials\na,NA\n")
+    assert read_table(tmp_path / "a.csv", ["prompt"]).rows == [{"prompt": "a", "initials": "NA"}]
