@@ -36,7 +36,7 @@ def cell_text(value: Any) -> str:
 
 def checked_text(value: Any, name: str, where: str, words: Collection[str]) -> str:
     """The text of a cell that will be used. Types that have lost their spelling are refused."""
-    text = cell_text(value)
+    text = plain_text(value) if type(value) is str else cell_text(value)
     if len(text) > MAX_CELL_CHARACTERS:
         raise InputError(
             f"{where}: {name!r} is over the limit of {MAX_CELL_CHARACTERS:,} characters."

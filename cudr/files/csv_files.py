@@ -49,9 +49,8 @@ def read_csv(path: Path, names: ColumnNames, max_rows: int, final_commas: bool) 
         list(_records(table, lines, ",", strict=True))  # names the fault, if there is one
         raise InputError(f"{path} is empty.")
     header = choose_header(first_rows, names)
-    for row in first_rows:
-        if row.line <= header.line:
-            _refuse_code_fence(table, row.line, lines[row.line - 1])
+    for line, text in enumerate(lines[: header.line], 1):
+        _refuse_code_fence(table, line, text)
     positions = name_columns(table, header, names)
     known = [(name, at) for name, at in positions.items() if name in names.known]
 

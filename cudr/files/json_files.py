@@ -43,6 +43,8 @@ def _parse(text: str, path: Path, line: int) -> Any:
         hint = ""
         if error.msg == "Extra data" and error.lineno > 1:
             hint = " A file with one object on each line must end in .jsonl."
+        elif text.strip() == "[":
+            hint = " A file with one list of objects must end in .json."
         elif "\n" not in text:
             hint = " The line must hold one whole JSON object."
         raise InputError(

@@ -1,7 +1,7 @@
 """Tables whose rows carry their own keys and types: JSON, Parquet, data sets and objects."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sized
 from pathlib import Path
 from typing import Any
 
@@ -36,12 +36,12 @@ def fill_from_records(
             layouts[keys] = names.positions(keys, where)
         row, values = {}, list(fields.values())
         for name, at in layouts[keys].items():
-            if name in names.known:
-                text = row[name] = checked_text(values[at], name, where, words)
-                if text != text.strip(" "):
-                    table.quoted_spaces.add((len(table.rows), name))
-            else:
+            if name not in names.known:
                 row[name] = cell_text(values[at])
+                continue
+            text = row[name] = checked_text(values[at], name, where, words)
+            if text != text.strip(" "):
+                table.quoted_spaces.add((len(table.rows), name))
         if (characters := characters + sum(map(len, row.values()))) > MAX_FILE_BYTES:
             raise InputError(
                 f"{where}: the text is past the limit of {MAX_FILE_BYTES // 10**6} MB."
@@ -92,7 +92,7 @@ def object_records(source: Any, table: TextTable, max_rows: int) -> Iterable[Any
             "A table is a file name, a DataFrame, a Dataset or a list of dictionaries, and not a "
             f"{type(source).__name__}.{parts}"
         )
-    if hasattr(source, "__len__"):
+    if isinstance(source, Sized):
         table.require_rows_in_limit(len(source), max_rows)
     if isinstance(source, DataFrame):
         return _frame_records(source)
@@ -118,7 +118,7 @@ def _flattened(record: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
     >>> _flattened({"prompt": "a", "other": {"prompt": "b"}})
     {'prompt': 'a', 'other.prompt': 'b'}
     """
-    fields = {}
+    fields: dict[str, Any] = {}
     for key, value in record.items():
         if isinstance(value, dict) and prefix.count(".") < _MAX_DEPTH:
             fields |= _flattened(value, f"{prefix}{key}.")

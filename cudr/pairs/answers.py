@@ -19,6 +19,8 @@ def listed_answers(cell: str, name: str, where: str, verbatim: bool) -> tuple[st
     >>> listed_answers("('are', 'were')", "answers", "", False)
     ('are', 'were')
     """
+    if cell.lstrip(" ").isalnum():  # one word, as most are
+        return (cell,)
     answers = [cell]
     if listed := _LIST.fullmatch(cell.strip()):
         answers = _items(listed[listed.lastindex or 0], name, where)

@@ -1,6 +1,7 @@
 """Tables of prompt pairs, in our own columns and those of auto-circuit and EAP-IG."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ _SPELLINGS = {
 _ALIASES = {other: name for name, others in _SPELLINGS.items() for other in others}
 _PROMPTS, _VERBATIM = ("clean", "corrupt"), "verbatim"
 _ANSWER_COLUMNS = [*dict.fromkeys(name for shape in SHAPES for name in shape)]
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")  # as terminals and fixed-width exports leave them
 _YEARS = tuple(f"{year:02d}" for year in range(100))
 _YES_OR_NO = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False}
 
@@ -60,7 +62,7 @@ def read_pairs(
     pairs = []
     for index, row in enumerate(table.rows):
         where = table.where(index)
-        shape = next((shape for shape in shapes if row[shape[0]] or row[shape[-1]]), shapes[0])
+        shape = _shape_of(row, shapes)
         for name in _PROMPTS:
             if not row[name].strip():
                 raise InputError(f"{where}: {name!r} must be text and not empty.")
@@ -87,6 +89,14 @@ def pair_from(row: Mapping[str, Any], where: str) -> PromptPair:
     return read_pairs([row])[0]._replace(where=where)
 
 
+def _shape_of(row: Mapping[str, str], shapes: Sequence[Shape]) -> Shape:
+    """The first shape that the row fills, since dictionaries may differ in their keys."""
+    for shape in shapes:
+        if row[shape[0]] or row[shape[-1]]:
+            return shape
+    return shapes[0]
+
+
 def _is_verbatim(row: Mapping[str, str], where: str, default: bool) -> bool:
     if not (cell := row.get(_VERBATIM, "").strip().lower()):
         return default
@@ -101,8 +111,13 @@ def _without_slips(table: TextTable, index: int, shape: Shape) -> dict[str, str]
     A space in front is meant if it is quoted or both prompts have it. One at the end is meant if
     both have it. A row that has spaces around its other cells too is merely padded.
     """
-    row = table.rows[index] | {name: as_typed(table.rows[index][name]) for name in _PROMPTS}
-    clean, corrupt = row["clean"], row["corrupt"]
+    row = table.rows[index]
+    clean, corrupt = as_typed(row["clean"]), as_typed(row["corrupt"])
+    if found := _CONTROL.search(clean + corrupt):
+        raise InputError(
+            f"{table.where(index)}: a prompt holds the control character {found[0]!r}."
+        )
+    row = row | {"clean": clean, "corrupt": corrupt}
     if " " not in (clean[0], clean[-1], corrupt[0], corrupt[-1]):
         return row
     quoted = [name for name in _PROMPTS if (index, name) in table.quoted_spaces]
@@ -129,10 +144,12 @@ def _answers(row: Mapping[str, str], shape: Shape, prompt: str | None, where: st
     if shape in TOKENS:
         right, wrong = (token_numbers(row[name], name, where) for name in shape)
     else:
-        texts = [listed_answers(row[name], name, where, prompt is None) for name in shape]
-        right, wrong = spaced_answers(prompt, texts[0], texts[1], where)
-    if both := set(right).intersection(wrong):
-        raise InputError(f"{where}: identical answers: {min(both)!r} is both right and wrong.")
+        right = listed_answers(row[shape[0]], shape[0], where, verbatim=prompt is None)
+        wrong = listed_answers(row[shape[1]], shape[1], where, verbatim=prompt is None)
+        right, wrong = spaced_answers(prompt, right, wrong, where)
+    if not set(right).isdisjoint(wrong):
+        both = next(answer for answer in right if answer in wrong)
+        raise InputError(f"{where}: identical answers: {both!r} is both right and wrong.")
     return right, wrong
 
 

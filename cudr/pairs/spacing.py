@@ -29,6 +29,7 @@ _ATTACHED = re.compile(
 _SUFFIX = re.compile(r"-[^\W\d]")
 _CLOSED_QUOTATION = re.compile(r"(?:^|\s)'[^']+'\Z")
 _CENTURY = re.compile(r"(?<!\d)\d\d\Z")
+_EMOJI = "So"  # Unicode's category of other symbols
 _UNSPACED_SCRIPTS = ("THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
 
 _Texts = tuple[str, ...]
@@ -107,10 +108,10 @@ def _is_attached(answer: str) -> bool:
 def _starts_new_word(prompt: str, answers: _Typed) -> bool | None:
     """None where the prompt could as well go on with a space as without one."""
     last = prompt[-1]
-    if not last.isascii() and _in_unspaced_script(last):
-        return False
     kind = unicodedata.category(last)
-    after_word = kind[0] in "LMN" or kind == "So" or _WORD_END.search(prompt[-8:])  # So: an emoji
+    if not last.isascii() and kind != _EMOJI and _in_unspaced_script(last):
+        return False
+    after_word = kind[0] in "LMN" or kind == _EMOJI or _WORD_END.search(prompt[-8:])
     if not (after_word or (last == "'" and _CLOSED_QUOTATION.search(prompt))):
         return False
     if answers.with_space:
