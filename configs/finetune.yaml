@@ -6,6 +6,7 @@ trainer:
 data:
   class_path: cudr.datamodules.discourse.CudrDataModule
   init_args:
+    batch_size: 18
     steps_per_epoch: 100
     curriculum_steps: 40
     accuracy_pairs: 256

@@ -73,7 +73,7 @@ class CudrDataModule(MinimalPairsDataModule):
         crossed: bool = False,
         template: str | None = None,
         seed: int = 0,
-        twin_share: float = 0.625,
+        twin_share: float = 0.5,
         curriculum_steps: int = 0,
     ) -> None:
         super().__init__()

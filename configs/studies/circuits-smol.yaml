@@ -10,8 +10,8 @@ stages:
       model.name: $model
       model.learning_rate: 0.00015
       data.extra_path: $corpus/corpus.jsonl
-      data.batch_size: 18 # about 8 pairs of twins, 5 of the grid and 5 real ones
-      data.real_share: 0.28
+      data.real_share: 0.28 # of 18 pairs, 5 are real, 8 of twins and 5 of the grid
+      data.twin_share: 0.625
       data.curriculum_steps: 60
       data.accuracy_pairs: 384
       trainer.max_epochs: 6

@@ -6,7 +6,7 @@ stages:
     options:
       model.name: $model
       model.learning_rate: 0.0002
-      trainer.check_val_every_n_epoch: 2
+      trainer.check_val_every_n_epoch: 4
       trainer.enable_checkpointing: false
   discover:
     run: validate --config discover
