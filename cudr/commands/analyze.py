@@ -5,7 +5,6 @@ from pathlib import Path
 
 from cudr.causality.languages import registered_languages
 from cudr.commands.table_options import TABLE_HELP, add_table_options, as_job_input
-from cudr.files.ownership import Outputs
 
 _OUTPUTS = ("tidy.csv", "verb_biases.csv", "report.html", "statistics.json")
 
@@ -41,6 +40,10 @@ def main(args: list[str]) -> None:
     )
     add_table_options(parser)
     options = parser.parse_args(args)
+
+    from cudr.causality.statistics.reading import read_datasets
+    from cudr.files.ownership import Outputs
+
     out: Path = options.out
     settings = {
         "name": options.name,
@@ -52,9 +55,6 @@ def main(args: list[str]) -> None:
     job = {"command": "analyze", "file": list(map(as_job_input, options.files)), **settings}
     outputs = Outputs(out, _OUTPUTS, job, options.overwrite)
     outputs.check()
-
-    from cudr.causality.statistics.reading import read_datasets
-
     datasets = read_datasets(options.files, **settings)
 
     from cudr.causality.statistics.analysis import analyze

@@ -10,8 +10,6 @@ from cudr.causality.languages import get_language, registered_languages
 from cudr.causality.languages.pipelines import import_spacy_alone, require_pipeline
 from cudr.commands.table_options import TABLE_HELP, add_table_options, as_job_input
 from cudr.errors import InputError
-from cudr.files.ownership import Outputs
-from cudr.files.tables import write_table
 
 _NOT_CSV = {".xlsx", ".xlsm", ".xls", ".parquet", ".json", ".jsonl"}
 
@@ -32,6 +30,13 @@ def main(args: list[str]) -> None:
     parser.add_argument("--out", required=True, type=Path, help="the CSV file to write")
     add_table_options(parser)
     options = parser.parse_args(args)
+
+    from cudr.causality.annotation.labeller import label
+    from cudr.causality.annotation.tables import read_continuations
+    from cudr.console import say
+    from cudr.files.ownership import Outputs
+    from cudr.files.tables import write_table
+
     out: Path = options.out
     if out.suffix.lower() in _NOT_CSV:
         raise InputError(f"--out {out}: the labels are written as CSV. End the name in .csv.")
@@ -44,10 +49,6 @@ def main(args: list[str]) -> None:
     outputs = Outputs.file(out, job, options.overwrite)
     outputs.check()
     require_pipeline(options.language)
-
-    from cudr.causality.annotation.labeller import label
-    from cudr.causality.annotation.tables import read_continuations
-    from cudr.console import say
 
     table = read_continuations(options.file, options.columns)
     import_spacy_alone(options.language)

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
+from cudr.files.columns import add_columns_option
 from cudr.files.sources import locate
-from cudr.files.tables import add_columns_option
 
 TABLE_HELP = "CSV, .xlsx, Parquet or a data set"
 

@@ -130,3 +130,23 @@ def test_a_name_that_is_also_a_word(label):
     assert label("en", "because", " all hope will fade.", **cells)["coreference"] == "other"
     assert label("en", "because", "hope talked to him", **cells)["coreference"] == "subject"
     assert label("en", "because", " Will was tired.", **cells)["coreference"] == "object"
+
+
+@pytest.mark.parametrize(
+    ("prompting", "text", "expected"),
+    [
+        ("foundation", "Sie die Anmeldung bestätigen können.", "other"),
+        ("foundation", "Ihre Daten sicher sind.", "other"),
+        ("foundation", "es Ihnen gefällt.", "other"),
+        ("foundation", "wir Sie nicht kennen.", "other"),
+        ("foundation", "Sie so klug war.", "subject"),
+        ("", "Sie die Anmeldung bestätigen können.", "other"),
+        ("", "Sie so klug war.", "subject"),
+        ("people", "es Ihr schlecht ging.", "subject"),
+        ("people", "Ihre Witze gut waren.", "subject"),
+        ("instruction", "Ihre Witze gut waren.", "subject"),
+        ("instruction", "Sie waren Freunde.", "both"),
+    ],
+)
+def test_a_capital_may_address_the_reader(label, prompting, text, expected):
+    assert label("de", "sodass", text, prompting=prompting)["coreference"] == expected

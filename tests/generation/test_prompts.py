@@ -137,3 +137,39 @@ def test_labels_of_earlier_continuations_are_dropped(saved):
     assert item.cells == {"prompt": "A so", "subject_gender": "NA"}
     (item,) = read_prompts(saved("prompt,relation\nA so,mine\n"))
     assert item.cells["relation"] == "mine"
+
+
+@pytest.mark.parametrize(
+    ("prompts", "message"),
+    [
+        (["Zoé admirait Luc parce que"], "do not show their language"),
+        (["Lea lobte Tim weil", "Ann met Bob because"], "seem to be in de and en"),
+    ],
+)
+def test_pronouns_are_not_measured_in_a_guessed_language(prompts, message):
+    with pytest.raises(InputError, match=f"{message}.*--data.language"):
+        likely_language(read_prompts([{"prompt": p, "subject_gender": "f"} for p in prompts]))
+    assert likely_language(read_prompts([{"prompt": "Zoé admirait Luc"}])) == "en"
+
+
+def test_tables_with_other_column_names(saved):
+    names = stimuli.load_name_pairs(
+        "en", saved("who,male\nBob,1\nZoë,0\n"), columns={"name": "who", "gender": "male"}
+    )
+    assert names == [("Zoë", "Bob")]
+    row = {"text": "Bob bored Zoë because", "female": False, "subject": "Bob", "object": "Zoë"}
+    mapping = {"prompt": "text", "subject_gender": "female"}
+    (item,) = read_prompts([row], mapping)
+    assert (item.subject_gender, item.cells["subject_gender"]) == ("m", "m")
+    with pytest.raises(InputError, match="the other way round"):
+        read_prompts([row | {"subject": "Zoë", "object": "Bob"}], mapping)
+
+
+def test_lists_as_other_programs_save_them(fixtures):
+    for name in ("verbs-excel-1252.csv", "verbs-unicode-text.txt"):
+        verbs = stimuli.load_verbs("de", fixtures / "design" / name)
+        assert [verb.past for verb in verbs] == ["langweilte", "fürchtete", "störte", "mochte"]
+    with pytest.raises(InputError, match="line 2: the name is empty or missing"):
+        stimuli.load_name_pairs("de", fixtures / "design/r-na-name.csv")
+    with pytest.raises(InputError, match="line 1"):
+        read_prompts(fixtures / "design/fenced-prompts.csv")

@@ -3,6 +3,7 @@ import json
 import subprocess
 import sys
 from importlib.resources import files
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +11,7 @@ from cudr.causality.statistics.analysis import analyze
 from cudr.causality.statistics.human_norms import human_norms
 from cudr.causality.statistics.reading import read_datasets
 from cudr.commands.analyze import main
+from cudr.errors import InputError
 from cudr.files.storage import read_document
 from cudr.report.causality.entries import entries_of, twins
 from cudr.report.causality.sections import causality_sections
@@ -89,3 +91,34 @@ def test_a_full_disk_leaves_no_mix_of_two_runs(simulate, save, tmp_path, monkeyp
     with pytest.raises(OSError, match="No space"):
         main([str(save(simulate(repeats=1, excluded="empty"))), "--out", str(out), "--overwrite"])
     assert {p.name: p.read_text() for p in out.glob("[!.]*")} == {"tidy.csv": "earlier"}
+
+
+def test_outputs_show_no_absolute_path_and_are_not_lost(simulate, save, tmp_path):
+    models = [str(tmp_path / run / "model") for run in ("first", "second", "second")]
+    paths = [
+        str(save(simulate(repeats=1, seed=seed, model=model, excluded="empty"), f"{seed}.csv"))
+        for seed, model in enumerate(models)
+    ]
+    out = tmp_path / "out"
+    main([*paths, "--out", str(out)])
+    assert list(read_document(out / "statistics.json", "statistics")["models"]) == [
+        "first/model",
+        "second/model (1.csv)",
+        "second/model (2.csv)",
+    ]
+    for file in filter(Path.is_file, out.rglob("*")):
+        assert str(tmp_path).encode() not in file.read_bytes()
+    assert "first/model" in (out / "report.html").read_text(encoding="utf-8")
+
+    with pytest.raises(InputError, match="another job"):
+        main([paths[0], "--out", str(out)])
+    (out / "report.html").write_text("mine")
+    with pytest.raises(InputError, match=r"report\.html was changed"):
+        main([*paths, "--out", str(out)])
+
+
+def test_saved_statistics_with_absolute_paths_get_short_labels():
+    names = ["/home/me/a/model", "/home/me/b/model", "org/m (/home/me/beam.csv)"]
+    models = {name: {"model": name, "prompting": "", "language": None} for name in names}
+    labels = [entry.label for entry in entries_of([{"norms": {}, "models": models}])]
+    assert labels == ["a/model", "b/model", "m (beam.csv)"]

@@ -113,3 +113,28 @@ def test_a_value_for_each_row_is_past_the_limit(simulate, save, column, message)
     rows = [row | {column: f"x{index}"} for index, row in enumerate(simulate(repeats=9))]
     with pytest.raises(InputError, match=f"the limit {message}"):
         read_datasets([save(rows)])
+
+
+def test_two_folders_of_one_name_hold_two_models(simulate, save):
+    rows = simulate(repeats=1)
+    halves = [[row for row in rows if bool(row["connective"]) == first] for first in (True, False)]
+
+    def names(*models):
+        paths = [
+            save([row | {"model": model} for row in half], f"{folder}/annotated.csv")
+            for half, model, folder in zip(halves, models, "ab", strict=True)
+        ]
+        return list(read_datasets(paths))
+
+    assert names("/home/me/x/fit/model", r"C:\y\fit\model") == ["x/fit/model", "y/fit/model"]
+    assert names("/home/me/x/fit/model", "/home/me/x/fit/model") == ["fit/model"]
+    assert names("model", "model") == ["model (a/annotated.csv)", "model (b/annotated.csv)"]
+    assert names("gpt2", "gpt2") == ["gpt2"]
+    assert names("/data/gpt2", "gpt2") == ["data/gpt2", "gpt2"]
+
+
+def test_two_languages_in_one_file_are_not_pooled(simulate, save):
+    path = save(simulate(repeats=1) + simulate(repeats=1, language="en"))
+    with pytest.raises(InputError, match=r"line 230 seems to be in language 'en'.*--language"):
+        read_datasets([path])
+    assert read_datasets([path], language="de")["model"].language == "de"

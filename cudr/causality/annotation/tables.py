@@ -30,7 +30,10 @@ def read_continuations(source: TableSource, columns: Columns | None = None) -> C
     read = _read_file if isinstance(source, str | Path) else _read_objects
     rows, where = read(source, optional, columns)
     if mapping:
-        rows = [{theirs: row[ours] for ours, theirs in mapping.items()} | row for row in rows]
+        # A name that is only another spelling of one of ours must not stand twice.
+        our_names = {*REQUIRED_COLUMNS, *optional}
+        kept = {ours: name for ours, name in mapping.items() if column_key(name) not in our_names}
+        rows = [{name: row[ours] for ours, name in kept.items()} | row for row in rows]
         spell_out_genders(rows, mapping)
     return Continuations(rows, where)
 

@@ -48,10 +48,12 @@ def language_of(prompt: str) -> Language | None:
     ('de', None)
     """
     words = prompt.replace(",", " ").split()
-    known = {each: len(each.vocabulary.intersection(words)) for each in _LANGUAGES.values()}
-    most = max(known.values())
-    leaders = [language for language, count in known.items() if count == most]
-    return leaders[0] if most and len(leaders) == 1 else None
+    leader, most = None, 0
+    for language in _LANGUAGES.values():
+        known = len(language.vocabulary.intersection(words))
+        if known >= most:
+            leader, most = (language if known > most else None), known
+    return leader
 
 
 def role_in_any_language(connective: str) -> str:

@@ -1,6 +1,7 @@
 """One annotated continuation, as the statistics see it."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from cudr.causality.design.columns import (
@@ -86,6 +87,7 @@ def read_observation(
     )
 
 
+@lru_cache(maxsize=4096)
 def verb_key(text: str, language: Language | None) -> str:
     """One spelling for a verb, so that people's infinitives meet the prompts' past forms.
 

@@ -95,18 +95,20 @@ def _parts(
 ) -> Iterator[Dataset]:
     """The rows of one table, by model and prompting."""
     groups = defaultdict(list)
+    meanings: dict[tuple[str, str], tuple[str, str]] = {}
     for index, row in enumerate(table.rows):
-        groups[_model_and_prompting(row, writer, table.where(index))].append(index)
+        if (cells := (row.get("model", ""), row.get("prompting", ""))) not in meanings:
+            meanings[cells] = _model_and_prompting(*cells, writer, table.where(index))
+        groups[meanings[cells]].append(index)
     for (model, prompting), indices in groups.items():
         language = given or _only_language(table, indices)
         rows = [read_observation(table.rows[i], language, roles, table.where(i)) for i in indices]
         yield Dataset(model, prompting, language.code if language else None, [path], rows)
 
 
-def _model_and_prompting(row: Mapping[str, str], default: str, where: str) -> tuple[str, str]:
-    model = row.get("model", "")
+def _model_and_prompting(model: str, prompting: str, default: str, where: str) -> tuple[str, str]:
     model = default if plain_words(model) in MISSING else model.strip()
-    prompting = parse_prompting(row.get("prompting", ""), where)
+    prompting = parse_prompting(prompting, where)
     if prompting in ("", PEOPLE) and "/" not in model and _HUMAN.match(plain_words(model)):
         return PEOPLE if _HUMAN.fullmatch(plain_words(model)) else model, PEOPLE
     return model, prompting
