@@ -120,7 +120,7 @@ def test_corrected_labels_are_never_replaced(sample, tmp_path, monkeypatch):
     original = out.read_bytes()
     out.write_bytes(corrected := original.replace(b",object,", b",other,"))
     with monkeypatch.context() as patch, pytest.raises(InputError, match="was changed"):
-        patch.delattr("cudr.causality.annotation.labeller.label")  # the work must not start
+        patch.setattr("cudr.causality.annotation.labeller.label", None)  # the work must not start
         run(sample("german-labels"), out)
     assert out.read_bytes() == corrected != original
     run(sample("german-labels"), out, "--overwrite")

@@ -134,7 +134,7 @@ def test_one_prompt_a_line_needs_no_quotation_marks(saved):
 def test_labels_of_earlier_continuations_are_dropped(saved):
     header = "prompt,subject_gender,continuation,coreference,connective_found,relation"
     (item,) = read_prompts(saved(f"{header},relation_broad,excluded\nA so,NA,he,object,,,,\n"))
-    assert item.cells == {"prompt": "A so", "subject_gender": "NA"}
+    assert item.cells == {"prompt": "A so", "subject_gender": ""}
     (item,) = read_prompts(saved("prompt,relation\nA so,mine\n"))
     assert item.cells["relation"] == "mine"
 

@@ -14,8 +14,8 @@ from cudr.causality.design.columns import (
 )
 from cudr.errors import InputError
 from cudr.files.columns import ColumnNames
-from cudr.files.sources import DataFrame
-from cudr.files.tables import Columns, TableSource, column_key, read_table
+from cudr.files.records import object_records
+from cudr.files.tables import Columns, TableSource, TextTable, column_key, read_table
 
 
 class Continuations(NamedTuple):
@@ -52,17 +52,15 @@ def _read_objects(
     source: TableSource, optional: list[str], columns: Columns | None
 ) -> Continuations:
     """Cells keep their types, since the rows go back to the caller."""
+    places = TextTable("", "row")
 
     def where(index: int) -> str:
-        return f"row {index + 1}"
+        return places.at(index + 1)
 
     names = ColumnNames(REQUIRED_COLUMNS, optional, None, columns)
     renamings: dict[tuple[str, ...], dict[str, int]] = {}  # by a row's keys, mostly all alike
     rows = []
-    records: Any = source
-    for index, record in enumerate(
-        records.to_dict("records") if isinstance(source, DataFrame) else records
-    ):
+    for index, record in enumerate(object_records(source, places, MAX_PROMPTS)):
         if not isinstance(record, Mapping):
             raise InputError(f"{where(index)} is no dictionary of columns, but {record!r:.50}.")
         header, cells = tuple(map(str, record)), list(record.values())
