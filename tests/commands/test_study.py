@@ -197,6 +197,7 @@ def test_help_and_reports_load_no_torch():
         ("validate --config pairs", {"analysis.circuits": "[pairs.csv]"}),
         ("validate --config pairs", {"data.init_args": {"path": "pairs.csv"}}),
         ("analyze pairs.csv", {}),
+        ("analyze pairs.csv:sheet", {"note": "long " * 100}),
     ],
 )
 def test_a_changed_file_counts_wherever_it_is_named(tmp_path, monkeypatch, run, options):
@@ -207,6 +208,19 @@ def test_a_changed_file_counts_wherever_it_is_named(tmp_path, monkeypatch, run, 
         Path("pairs.csv").write_text(text)
         digests.append(inputs_fingerprint(stage))
     assert digests[0] == digests[2] != digests[1]
+
+
+def test_a_stage_follows_the_commit_of_its_models_revision(monkeypatch):
+    commits = {None: "a", "step1": "b"}
+    monkeypatch.setattr(
+        "cudr.study.inputs.model_revision", lambda name, revision=None: commits[revision]
+    )
+    stage = Stage("stage", ["fit", "--model.revision", "step1"], {"model.name": "lm"}, True)
+    before = inputs_fingerprint(stage)
+    commits[None] = "moved"
+    assert inputs_fingerprint(stage) == before
+    commits["step1"] = "moved"
+    assert inputs_fingerprint(stage) != before
 
 
 def test_a_stage_ends_with_its_killed_study(tmp_path):
