@@ -75,6 +75,7 @@ def test_own_lists_as_people_type_them(saved):
         (stimuli.load_verbs, "verb,verb_type\nhated,es\nHated,es\n", "line 3.*already on line 2"),
         (stimuli.load_connectives, "connective\n" + "a" * 101, "line 2: .*over 100 characters"),
         (lambda _, path: read_prompts(path), "prompt\nA so\u200b\n", "line 2: .*invisible"),
+        (stimuli.load_verbs, "verb,verb_type\nha\xadted,es\n", "line 2: .*invisible"),
         (stimuli.load_name_pairs, "name,gender\nAnn,f\n", "1 female and 0 male"),
         (stimuli.load_connectives, "connective,comma\nbut,maybe\n", "line 2: comma"),
         (lambda _, path: read_prompts(path), "id,prompt\n1,A b C,\n", "line 2: .*quotation marks"),

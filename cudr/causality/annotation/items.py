@@ -78,7 +78,9 @@ def check_couples(items: Sequence[Item], where: Callable[[int], str]) -> None:
 def _check_names(prompt: Prompt, where: str) -> None:
     words = f" {plain_words(prompt.text)} "
     for column, name in (("subject", prompt.subject), ("object", prompt.object)):
-        if not plain_words(name) or f" {plain_words(name)} " not in words:
+        if not plain_words(name):
+            raise InputError(f"{where}: the {column} is empty or missing.")
+        if f" {plain_words(name)} " not in words:
             raise InputError(f"{where}: the {column} {name!r} is not in {prompt.text!r}.")
     if plain_words(prompt.subject) == plain_words(prompt.object):
         raise InputError(f"{where}: subject and object are both {prompt.subject!r}.")

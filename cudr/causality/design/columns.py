@@ -46,6 +46,7 @@ _GENDERS = _meanings(
 _GENDER_COLUMNS = ("subject_gender", "object_gender", "gender")
 _YES = frozenset({"yes", "y", "ja", "true", "t", "wahr", "1", "1.0"})
 _NO = frozenset({"no", "n", "nein", "false", "f", "falsch", "0", "0.0"})
+_INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\xad\u200b\ufeff]")
 _BARE_COMMA = (*MISSING, "comma", "komma")
 _PROMPTINGS = _meanings(
     {
@@ -142,6 +143,12 @@ def spell_out_genders(rows: Sequence[dict[str, Any]], columns: Columns | None) -
         if values <= _YES | _NO and values != {"f"}:
             for row in filled:
                 row[column] = by_answer[bool(parse_yes_or_no(str(row[column])))]
+
+
+def check_visible(text: str, column: str, where: str) -> None:
+    """Stop at a character that a person does not see, and a model would read in its prompt."""
+    if found := _INVISIBLE.search(text):
+        raise InputError(f"{where}: the {column} holds the invisible character {found[0]!r}.")
 
 
 def check_name_order(subject: str, object_: str, prompt: str, where: str) -> None:

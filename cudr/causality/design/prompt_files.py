@@ -8,6 +8,7 @@ from cudr.causality.design.columns import (
     LABEL_COLUMNS,
     MAX_PROMPTS,
     check_name_order,
+    check_visible,
     genders,
     parse_connective,
     spell_out_genders,
@@ -21,7 +22,6 @@ MAX_PROMPT_CHARACTERS = 20_000
 OUTPUT_COLUMNS = ("continuation", "model", "prompting", "pronoun_preference")
 DEFAULT_LANGUAGE = "en"
 _WORD_GAP = re.compile(r"(?<=\S)[ \xa0\u202f]+")
-_INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\xad\u200b\ufeff]")
 
 
 def read_prompts(source: TableSource, columns: Columns | None = None) -> list[Stimulus]:
@@ -47,8 +47,7 @@ def read_prompts(source: TableSource, columns: Columns | None = None) -> list[St
             raise InputError(f"{where}: the prompt is empty.")
         if len(prompt) > MAX_PROMPT_CHARACTERS:
             raise InputError(f"{where}: the prompt is over {MAX_PROMPT_CHARACTERS:,} characters.")
-        if found := _INVISIBLE.search(prompt):
-            raise InputError(f"{where}: the prompt holds the invisible character {found[0]!r}.")
+        check_visible(prompt, "prompt", where)
         bare = "connective" in row and not parse_connective(row["connective"], where)
         subject_gender, object_gender = genders(row, where)
         if subject_gender and "subject" in row and "object" in row:

@@ -10,6 +10,7 @@ from cudr.causality.design.columns import (
     FEMALE,
     MALE,
     MAX_PROMPTS,
+    check_visible,
     parse_connective,
     parse_gender,
     parse_verb_type,
@@ -161,6 +162,7 @@ def _entries(
             raise InputError(f"{where}: the {column} is over {MAX_ENTRY_CHARACTERS} characters.")
         if not (key := plain_words(text)):
             raise InputError(f"{where}: the {column} is empty or missing.")
+        check_visible(text, column, where)
         if key in first_places:
             raise InputError(f"{where}: {text!r} is already on {first_places[key]}.")
         first_places[key] = where.removeprefix(f"{table.label}, ")
