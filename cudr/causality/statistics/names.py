@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from pathlib import Path, PureWindowsPath
 
-from cudr.files.tables import source_name
+from cudr.files.sources import source_name
 
 # `cudr fit` and many others save every model to a folder of this name.
 GENERIC_FOLDER = "model"
