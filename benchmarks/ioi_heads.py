@@ -24,7 +24,7 @@ def main():
     results = Results.load(options.run)
     classes = json.loads(options.heads.read_text()).values()
     published = {f"A{layer}.{head}" for heads in classes for layer, head in heads}
-    scores = np.bincount(results.graph.writers, results.find(None).mean_scores)
+    scores = np.bincount(results.graph.writers, results.find(None).listed_scores)
     names = [results.graph.writer_names[node] for node in ranking(scores)]
     missed = published - {*[name for name in names if name.startswith("A")][:BEST]}
     say(f"{len(published - missed)} of {len(published)} by node score. Missed: {sorted(missed)}")

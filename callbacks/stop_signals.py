@@ -21,4 +21,4 @@ class StopSignals(Callback):
         if trainer.received_sigterm:
             signal.raise_signal(signal.SIGTERM)
 
-    on_validation_start = on_test_start = on_train_start
+    on_validation_start = on_test_start = on_predict_start = on_train_start

@@ -2,6 +2,8 @@
 data:
   class_path: cudr.datamodules.discourse.CudrDataModule
   init_args:
-    accuracy_pairs: 0 # the analysis measures accuracy on its own pairs
+    accuracy_pairs: 0 # the fine-tuning run has measured it
+    discovery_pairs: 96
+    repeats: 1
 analysis:
-  method: eap
+  sizes: [30, 200, 1000]

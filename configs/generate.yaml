@@ -1,6 +1,4 @@
-# Continue implicit-causality prompts: lightning validate --config generate --model.name M --out DIR
-model:
-  dtype: auto
+# Continue implicit-causality prompts: lightning predict --config generate --model.name M --out DIR
 data:
   class_path: cudr.datamodules.causality.CausalityDataModule
 trainer:

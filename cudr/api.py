@@ -1,31 +1,24 @@
 """Circuits from a notebook, without a Trainer."""
 
-from collections.abc import Iterable, Mapping
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-import torch
-
-from cudr.circuits.engine.engine import Engine
 from cudr.circuits.exchange import export_circuit
-from cudr.circuits.methods.masks import learn_masks
 from cudr.circuits.options import Analysis
-from cudr.circuits.pipeline import discover, evaluate, with_scores
-from cudr.circuits.plan import read_imports
+from cudr.circuits.pipeline import analyse, check_input, wants_test_pairs
 from cudr.circuits.result_tables import faithfulness_rows
 from cudr.circuits.results import Results
 from cudr.circuits.statistics.estimates import Estimates
 from cudr.circuits.statistics.selection import top
-from cudr.errors import InputError
+from cudr.files.columns import Columns
+from cudr.files.sources import TableSource
 from cudr.files.storage import exclusive
-from cudr.models import load_config, load_model, load_tokenizer, model_revision
-from cudr.nn.families import require_supported
-from cudr.pairs.files import pair_from, read_pairs
-from cudr.pairs.samples import pair_samples
-from cudr.pairs.tokenizing import PairTokenizer
-from cudr.pairs.types import PromptPair
-
-Pairs = str | Path | Iterable[Mapping[str, Any]]
+from cudr.held_model import HeldModel
+from cudr.nn.precision import default_device
+from cudr.pairs.answer_sets import AnswerSets
+from cudr.pairs.first_token import AUTO
+from cudr.pairs.samples import Sampling, UserPairs
 
 
 class Circuit:
@@ -39,71 +32,86 @@ class Circuit:
         """From the folder of any analysis. `task` is needed where it has several."""
         return cls(Results.load(Path(folder)), task)
 
+    @property
+    def size(self) -> int | None:
+        """The fewest edges that did the task alone, if the method chose a size and one did."""
+        return self.result.size
+
     def top(self, size: int | None = None) -> dict[str, float]:
         """The best edges, or all, with their scores, by absolute score."""
-        scores = self.result.mean_scores
+        scores = self.result.listed_scores
         edges = top(scores, len(scores) if size is None else size)
         return dict(zip(self.results.graph.edge_names(edges), scores[edges].tolist(), strict=True))
+
+    def effects(self) -> dict[str, float]:
+        """The exact, signed effect of each edge that was checked, the best-scored first."""
+        names = self.results.graph.edge_names(self.result.checked_edges.astype(int))
+        return dict(zip(names, self.result.effects.values(), strict=True))
 
     def faithfulness(self) -> list[dict[str, Any]]:
         """The task's rows of `faithfulness.csv`."""
         rows = faithfulness_rows(Estimates(self.results))
         return [row for row in rows if row["task"] == self.result.task.name]
 
-    def export(self, path: str | Path, size: int) -> None:
-        """MIB's JSON for a path in .json, auto-circuit's edge names for one in .csv."""
-        export_circuit(Path(path), self.results, self.result, size)
+    def export(self, path: str | Path, size: int | None = None, overwrite: bool = False) -> None:
+        """MIB's JSON for a path in .json, auto-circuit's edge names for one in .csv.
 
-    def save(self, folder: str | Path) -> None:
-        """The files and the report that `lightning validate` writes."""
+        Args:
+            path: The file to write.
+            size: The number of edges. By default the circuit's own size.
+            overwrite: Also replace a file that was edited or holds another circuit.
+        """
+        export_circuit(Path(path), self.results, self.result, size, overwrite)
+
+    def save(self, folder: str | Path, overwrite: bool = False) -> None:
+        """The files and the report that `lightning validate` writes.
+
+        Args:
+            folder: Where they go.
+            overwrite: Also replace files that were edited or are from another analysis.
+        """
         from cudr.report.publish import analysis_outputs, publish_analysis  # slow to load
 
-        job = {"command": "Circuit.save", "model": self.results.description["model"]}
+        job = {"command": "Circuit.save", **self.results.identity()}
         with exclusive(Path(folder)):
-            analysis_outputs(Path(folder), job).check()
-            publish_analysis(Estimates(self.results), Path(folder), job)
+            analysis_outputs(Path(folder), job, overwrite).check()
+            publish_analysis(Estimates(self.results), Path(folder), job, overwrite)
 
 
 def find_circuit(
-    model: Any, pairs: Pairs, eval_pairs: Pairs | None = None, tokenizer: Any = None, **options: Any
+    model: Any,
+    pairs: TableSource,
+    eval_pairs: TableSource | None = None,
+    tokenizer: Any = None,
+    *,
+    columns: Columns | None = None,
+    answer_sets: AnswerSets | None = None,
+    revision: str | None = None,
+    first_token: str = AUTO,
+    **options: Any,
 ) -> Circuit:
-    """Score every edge on `pairs`, and test the circuit on `eval_pairs` or else in sample.
+    """Find a circuit on `pairs`, and test it on `eval_pairs` or on pairs that it holds out.
 
     Args:
-        model: A name, a folder, or a loaded Hugging Face model, which is left unchanged.
-        pairs: A file of pairs, or dictionaries with the columns of one.
+        model: A name, a folder, a loaded Hugging Face model or a PeftModel. It is left unchanged.
+        pairs: A file of pairs, a data set, a DataFrame, or dictionaries with the columns of one.
         eval_pairs: The same, for the test.
         tokenizer: Needed only for a loaded model that came from no name or folder.
-        options: Those of `--analysis`, such as `method="eap_ig"` or `sizes=[100, "1%"]`.
+        columns: The tables' names for our columns, such as {"correct_idx": "country_idx"}.
+        answer_sets: For each value of the column `class`, its right answers.
+        revision: A branch, tag or commit of a named model.
+        first_token: What stands before a prompt: `auto`, `none`, or the text of a token.
+        options: Those of `--analysis`, such as `method="eap"` or `sizes=[100, "1%"]`, and `seed`,
+            `repeats`, `discovery_pairs`, `evaluation_pairs` and `test_share` as under `--data`.
     """
-    settings, named = Analysis(**options), isinstance(model, str | Path)
-    name = str(model) if named else model.name_or_path
-    config = load_config(name) if named else model.config
-    require_supported(config)
-    samples = pair_samples(
-        Path(pairs).stem if isinstance(pairs, str | Path) else "pairs",
-        _read(pairs),
-        None if eval_pairs is None else _read(eval_pairs),
-        PairTokenizer(tokenizer or load_tokenizer(name), config),
-    )
-    if named:
-        model = load_model(name).to("cuda" if torch.cuda.is_available() else "cpu")
-    engine = Engine(model, settings)
-    imports = read_imports(settings.circuits, engine.graph, [samples.discovery], seed=0)
-    if settings.method == "learned":
-        found = with_scores([samples.discovery], [learn_masks(engine, samples.discovery, settings)])
-    else:
-        found = discover(engine, [samples.discovery], settings)
-    results = evaluate(engine, [samples.evaluation], found, settings, imports)
-    revision = model_revision(name) if named else "in memory"
-    results.description |= {"model": name, "revision": revision, "set_aside": samples.set_aside}
-    results.description |= samples.description
-    return Circuit(results)
-
-
-def _read(pairs: Pairs) -> list[PromptPair]:
-    if isinstance(pairs, str | Path):
-        return read_pairs(Path(pairs))
-    if not (found := [pair_from(row, f"pair {number}") for number, row in enumerate(pairs, 1)]):
-        raise InputError("There are no pairs.")
-    return found
+    drawing = {
+        field.name: options.pop(field.name) for field in fields(Sampling) if field.name in options
+    }
+    sampling, settings = Sampling(**drawing), Analysis(**options)
+    given = UserPairs(pairs, eval_pairs, columns, answer_sets)
+    held = HeldModel.of(model, tokenizer, revision, first_token)
+    samples = given.tokenised(held.pair_tokenizer).samples(sampling, wants_test_pairs(settings))
+    if held.network is None:
+        check_input(held, samples, settings)
+        held.load().to(default_device())
+    return Circuit(analyse(held, samples, settings))

@@ -10,12 +10,14 @@ from types import ModuleType
 
 from cudr.commands.processes import end_with_starter
 from cudr.errors import InputError
+from cudr.registry import load_plugins
 
 # Each is a module of cudr.commands.
 COMMANDS = {
     "study": "run every stage of a study and write its report",
-    "fit": "fine-tune a model or learn edge masks",
+    "fit": "fine-tune a model",
     "validate": "find and test circuits, or generate continuations",
+    "predict": "generate continuations",
     "corpus": "download discourse corpora and build CuDR data from them",
     "annotate": "label continuations for coreference and discourse relation",
     "analyze": "fit the implicit-causality statistics",
@@ -38,6 +40,7 @@ def main(args: list[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="replace")  # a χ must not end a run on an old code page
     end_with_starter()
     try:
+        load_plugins()
         _load(f"cudr.commands.{command}").main(args[1:])
     except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)

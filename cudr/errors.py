@@ -3,3 +3,7 @@
 
 class InputError(ValueError):
     """Something that the user gave is wrong. The command line prints it without a traceback."""
+
+
+class UnsupportedModelError(InputError):
+    """cudr's own forward pass does not compute what this model computes."""

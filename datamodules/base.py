@@ -1,24 +1,72 @@
 """What all DataModules of minimal pairs share: samples for analysis, and their loaders."""
 
 from collections.abc import Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, Protocol, Self, runtime_checkable
 
 from datasets import Dataset
 from lightning import LightningDataModule
+from torch import nn
 from torch.utils.data import DataLoader
 
-from cudr.circuits.methods.masks import MaskStep
-from cudr.datamodules.sharding import rank_and_size, sharded_loader, whole_loader
+from cudr.datamodules.sharding import sharded_loader
 from cudr.errors import InputError
-from cudr.nn.families import require_supported
+from cudr.held_model import HeldModel
+from cudr.pairs.samples import AnalysisPairs
 from cudr.pairs.tokenizing import PairTokenizer
 from cudr.pairs.types import PairBatch, Sample, TokenPair
 
 _ACCURACY_BATCH = 32
 
 
-class MinimalPairsDataModule(LightningDataModule):
-    """Subclasses fill in the samples, and the pairs on which accuracy is measured."""
+@runtime_checkable
+class ProvidesPairs(Protocol):
+    """A DataModule that `AttributionPatching` can take its pairs from."""
+
+    def analysis_pairs(self, model: HeldModel, hold_out: bool) -> AnalysisPairs:
+        """Tokenised for `model`. With `hold_out`, test pairs must differ from discovery's."""
+
+
+class TokenisedDataModule(LightningDataModule):
+    """Data that depend on a model's tokenizer, but not on its weights.
+
+    A Trainer brings its module's model. Without one, call `prepare_for` before asking for a loader.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._held: HeldModel | None = None
+        self.stage = ""
+
+    def prepare_for(self, model: str | Path | nn.Module | HeldModel, tokenizer: Any = None) -> Self:
+        """Read, tokenise and check all input. The arguments are those of `HeldModel.of`."""
+        held = HeldModel.of(model, tokenizer)
+        if held is not self._held:
+            self._held = None  # in case the input is refused
+            self.tokenise(held)
+            self._held = held
+        return self
+
+    def tokenise(self, model: HeldModel) -> None:
+        raise NotImplementedError
+
+    def setup(self, stage: str) -> None:
+        self.stage = stage
+        module = self.trainer and self.trainer.lightning_module
+        # A module that is not ours keeps the tokenizer that `prepare_for` was given with it.
+        if module and not (self._held and self._held.network in {*module.modules()}):
+            self.prepare_for(module)
+
+    def require_prepared(self) -> None:
+        if self._held is None:
+            raise InputError(
+                "These data depend on a model's tokenizer. Give them to a Trainer, or call "
+                "prepare_for(model) first, with a name, a folder or a loaded model."
+            )
+
+
+class MinimalPairsDataModule(TokenisedDataModule):
+    """Subclasses fill in the samples, and the pairs on which accuracy is measured, in `load`."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -28,62 +76,44 @@ class MinimalPairsDataModule(LightningDataModule):
         self.description: dict[str, Any] = {}  # stored with the results
         self.monitored: dict[str, Sample] = {}  # by group; shown during fit
         self.tested: dict[str, Sample] = {}
-        self._stage = ""
-
-    @property
-    def groups(self) -> list[str]:
-        return list(self.monitored | self.tested)
 
     def load(self, tokenizer: PairTokenizer) -> None:
         raise NotImplementedError
 
     def fine_tuning_loader(self) -> DataLoader[PairBatch]:
-        raise InputError(
-            "These data cannot be fine-tuned on. To learn edge masks on them, add "
-            "--analysis.method learned."
-        )
+        raise NotImplementedError
 
-    def prepare_for(self, module: Any, stage: str) -> None:
-        """Read and check all input, which needs the model's tokenizer but not its weights."""
-        if not self._stage:
-            require_supported(module.config)
-            self.load(PairTokenizer(module.tokenizer, module.config))
-        self._stage = stage
+    def training_settings(self) -> dict[str, Any]:
+        """The options that decide the training batches. A resumed run must have the same."""
+        return {}
 
-    def setup(self, stage: str) -> None:
-        self.prepare_for(self._module, stage)
+    def tokenise(self, model: HeldModel) -> None:
+        self.load(model.pair_tokenizer)
 
-    def train_dataloader(self) -> DataLoader[Any]:
-        if self._module.masks is None:
-            return self.fine_tuning_loader()
-        rank, ranks = rank_and_size(self.trainer)
-        steps = [
-            MaskStep(sample, step, draw=step * ranks + rank)
-            for sample in self.discovery
-            for step in range(self._module.masks.settings.steps_for(len(sample.pairs)))
-        ]
-        return whole_loader(steps)
+    def analysis_pairs(self, model: HeldModel, hold_out: bool) -> AnalysisPairs:
+        self.prepare_for(model)
+        return AnalysisPairs(self.discovery, self.evaluation, self.set_aside, self.description)
+
+    def train_dataloader(self) -> DataLoader[PairBatch]:
+        self.require_prepared()
+        return self.fine_tuning_loader()
 
     def val_dataloader(self) -> DataLoader[PairBatch]:
-        return self._accuracy_loader(self.monitored if self._stage == "fit" else self.tested)
+        return self.accuracy_loader(self.monitored if self.stage == "fit" else self.tested)
 
     def test_dataloader(self) -> DataLoader[PairBatch]:
-        return self._accuracy_loader(self.tested)
+        return self.accuracy_loader(self.tested)
 
-    @property
-    def _module(self) -> Any:
-        assert self.trainer is not None
-        return self.trainer.lightning_module
-
-    def _accuracy_loader(self, groups: dict[str, Sample]) -> DataLoader[PairBatch]:
+    def accuracy_loader(self, groups: dict[str, Sample]) -> DataLoader[PairBatch]:
+        self.require_prepared()
         rows: list[dict[str, Any]] = []
         batches: list[range] = []
-        for group, (_, _, pairs, *_) in groups.items():
-            span = range(len(rows), len(rows) + len(pairs))
+        for group, sample in groups.items():
+            span = range(len(rows), len(rows) + len(sample.pairs))
             batches += [
                 span[at : at + _ACCURACY_BATCH] for at in range(0, len(span), _ACCURACY_BATCH)
             ]
-            rows += [{"group": group, **pair._asdict()} for pair in pairs]
+            rows += [{"group": group, **pair._asdict()} for pair in sample.pairs]
         dataset = Dataset.from_list(rows)
 
         def collate(numbers: Sequence[int]) -> PairBatch:

@@ -8,8 +8,8 @@ from typing import Any
 from torch.utils.data import DataLoader
 
 from cudr.datamodules.base import MinimalPairsDataModule, require_positive
-from cudr.datamodules.sharding import StepSampler, rank_and_size
-from cudr.datamodules.training import ChoiceStream, Mixture, share_of
+from cudr.datamodules.sharding import step_loader
+from cudr.datamodules.training import ChoiceStream, Mixture
 from cudr.discourse.task.accuracy_groups import accuracy_groups
 from cudr.discourse.task.corpus import BUNDLED_CORPUS, BUNDLED_TWINS, FRAMEWORKS, read_corpus
 from cudr.discourse.task.other_arguments import OtherArguments
@@ -164,15 +164,16 @@ class CudrDataModule(MinimalPairsDataModule):
         stream = ChoiceStream(usable, mixture, self.seed)
         choose = stream.batch if self.both_directions else stream.mismatched
 
-        def collate(step: Any) -> PairBatch:
+        def batch(step: int) -> PairBatch:
             pairs = [pair for pair in self.encode(choose(step)) if pair]
             both_directions = self.both_directions and step >= stream.curriculum_steps
-            batch = PairBatch(pairs, both_directions=both_directions)
-            return share_of(batch, *rank_and_size(self.trainer))
+            return PairBatch(pairs, both_directions=both_directions)
 
-        steps: Any = range(2**31)
-        sampler = StepSampler(self.steps_per_epoch, self.trainer)
-        return DataLoader(steps, batch_size=None, sampler=sampler, collate_fn=collate)
+        return step_loader(batch, self.steps_per_epoch, self.trainer)
+
+    def training_settings(self) -> dict[str, Any]:
+        names = (*Mixture._fields, "both_directions", "train_frameworks", "crossed", "seed")
+        return {name: getattr(self, name) for name in names}
 
     @property
     def _files(self) -> str:

@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 from lightning import Trainer
 from torch.utils.data import DataLoader, DistributedSampler
 
+from cudr.pairs.types import PairBatch
+
 Batch = TypeVar("Batch")
 
 
@@ -43,11 +45,28 @@ def sharded_loader(
     return DataLoader(rows, batch_size=None, sampler=sampler, collate_fn=collate)
 
 
-def whole_loader(batches: Sequence[Batch]) -> DataLoader[Batch]:
-    """Load batches that are already this rank's own."""
-    rows: Any = batches
-    sampler = ExactSampler(len(batches), rank=0, world_size=1)
-    return DataLoader(rows, batch_size=None, sampler=sampler, collate_fn=lambda batch: batch)
+def step_loader(
+    batch: Callable[[int], PairBatch], steps: int, trainer: Trainer | None
+) -> DataLoader[PairBatch]:
+    """Load this rank's share of each step's `batch`, for epochs of so many `steps`."""
+
+    def own_share(step: Any) -> PairBatch:
+        return share_of(batch(step), *rank_and_size(trainer))
+
+    numbers: Any = range(2**31)
+    sampler = StepSampler(steps, trainer)
+    return DataLoader(numbers, batch_size=None, sampler=sampler, collate_fn=own_share)
+
+
+def share_of(batch: PairBatch, rank: int, ranks: int) -> PairBatch:
+    """One process's part of a batch, weighted so that the mean over processes is the batch's own.
+
+    A process for which no pair is left runs the first one with a weight of zero, since all
+    processes must take part in the exchange of gradients.
+    """
+    size = len(batch.pairs)
+    own = batch.pairs[size * rank // ranks : size * (rank + 1) // ranks]
+    return batch._replace(pairs=own or batch.pairs[:1], weight=len(own) * ranks / max(size, 1))
 
 
 class StepSampler(ExactSampler):

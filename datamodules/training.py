@@ -11,7 +11,7 @@ from cudr.discourse.task.corpus import Instance
 from cudr.discourse.task.prompts import Choice, overlap
 from cudr.discourse.task.tasks import whole_twins
 from cudr.errors import InputError
-from cudr.pairs.types import TWINS, PairBatch
+from cudr.pairs.types import TWINS
 
 _GRID, _REAL, _TWINS = range(3)  # the sources
 _PAIRS_OF_ITEM = {_GRID: 1, _REAL: 1, _TWINS: 2}
@@ -112,17 +112,6 @@ class ChoiceStream:
 
     def _random(self, *key: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, *key])
-
-
-def share_of(batch: PairBatch, rank: int, ranks: int) -> PairBatch:
-    """One process's part of a batch, weighted so that the mean over processes is the batch's own.
-
-    A process for which no pair is left runs the first one with a weight of zero, since all
-    processes must take part in the exchange of gradients.
-    """
-    size = len(batch.pairs)
-    own = batch.pairs[size * rank // ranks : size * (rank + 1) // ranks]
-    return batch._replace(pairs=own or batch.pairs[:1], weight=len(own) * ranks / max(size, 1))
 
 
 def _share(wanted: float, own: Sequence[Instance], others: Sequence[Instance]) -> float:

@@ -9,6 +9,25 @@ from cudr.discourse.task.corpus import BUNDLED_CORPUS
 from cudr.discourse.task.prompts import PromptFormat
 from cudr.models import load_model, load_tokenizer
 
+_GEMMA = {"sliding_window": 3, "query_pre_attn_scalar": 5, "attn_implementation": "eager"}
+_GRANITE = {"embedding_multiplier": 3.0, "residual_multiplier": 0.6, "logits_scaling": 2.0}
+_GRANITE |= {"attention_multiplier": 0.3, "head_dim": 4}
+_DENSE = {"num_local_experts": 0, "shared_intermediate_size": 24, "mamba_n_heads": 4}
+_DENSE |= {"layer_types": ["attention"] * 2}
+FAMILIES = {
+    "gpt2": ("gpt2", {"scale_attn_by_inverse_layer_idx": True}),
+    "neox": ("gpt_neox", {"rotary_pct": 0.5}),
+    "neox-serial": ("gpt_neox", {"use_parallel_residual": False, "rotary_pct": 1.0}),
+    "llama": ("llama", {"attention_bias": True, "mlp_bias": True}),
+    "mistral": ("mistral", {"sliding_window": 3}),
+    "qwen2": ("qwen2", {"use_sliding_window": True, "sliding_window": 3, "max_window_layers": 1}),
+    "qwen3": ("qwen3", {}),
+    "gemma2": ("gemma2", _GEMMA | {"attn_logit_softcapping": 1.5, "final_logit_softcapping": 2.0}),
+    "gemma3": ("gemma3_text", _GEMMA | {"layer_types": ["sliding_attention", "full_attention"]}),
+    "granite": ("granite", _GRANITE),
+    "granite4": ("granitemoehybrid", _GRANITE | _DENSE | {"position_embedding_type": "rope"}),
+}
+
 
 @pytest.fixture(scope="session")
 def fixtures():
@@ -43,6 +62,12 @@ def tiny_model():
         return model.eval()
 
     return build
+
+
+@pytest.fixture(scope="session", params=FAMILIES)
+def model(request, tiny_model):
+    family, options = FAMILIES[request.param]
+    return tiny_model(family, **options).double()
 
 
 @pytest.fixture(scope="session")

@@ -19,16 +19,12 @@ stages:
       trainer.enable_checkpointing: false
   discover:
     run: validate --config discover
-    options:
+    options: &twins
       model.name: $finetune/model
+      data.extra_path: $corpus/corpus.jsonl
       data.frameworks: [twins]
       data.controls: []
-      data.repeats: 1
+      analysis.sizes: [200, 1000, 5000]
   replication: # the paper's method, on the same pairs
     run: validate --config discover
-    options:
-      model.name: $finetune/model
-      data.frameworks: [twins]
-      data.controls: []
-      data.repeats: 1
-      analysis.method: eap
+    options: {<<: *twins, analysis.method: eap}

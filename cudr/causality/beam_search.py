@@ -12,14 +12,13 @@ host in one transfer a step, which also tells which rows go on.
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from transformers import PreTrainedModel
 
 from cudr.causality.decoding import Decoding
-from cudr.causality.generation.steppers import Stepper, require_numbers, steppers
+from cudr.causality.generation.steppers import SteppedModel, Stepper, Stops, require_numbers
 
 Tokens = tuple[int, ...]
 Options = list[tuple[int, float]]  # the likeliest next tokens, with their log-probabilities
@@ -31,34 +30,31 @@ class Hypothesis(NamedTuple):
     tokens: Tokens  # without the prompt, with the end token if there is one
 
 
-class Stops(NamedTuple):
-    """The tokens that end a hypothesis, and the one that finished groups count as taking."""
-
-    eos: Tokens
-    pad: int | None
-
-    @classmethod
-    def of(cls, model: PreTrainedModel) -> "Stops":
-        eos, pad = model.generation_config.eos_token_id, model.generation_config.pad_token_id
-        ends = (eos,) if isinstance(eos, int) else tuple(eos or ())
-        return cls(ends, ends[0] if pad is None and ends else pad)
-
-
 @torch.inference_mode()
 def diverse_beam_search(
-    model: PreTrainedModel,
+    model: Any,
     prompts: Sequence[Sequence[int]],
     decoding: Decoding,
     new_tokens: int | None = None,
     stops: Stops | None = None,
     best_only: bool = False,
 ) -> list[list[Hypothesis]]:
-    """Each prompt's hypotheses, best first. `best_only` finds the same best one with less work."""
-    limit, stops = new_tokens or decoding.new_tokens(), stops or Stops.of(model)
+    """Each prompt's hypotheses, best first.
+
+    Args:
+        model: A Hugging Face causal model or, to prepare it once for many calls, a SteppedModel.
+        prompts: Token numbers.
+        decoding: The beams, groups and penalties.
+        new_tokens: The longest continuation. By default that of `decoding`.
+        stops: The end and pad tokens. By default the model's own.
+        best_only: Find the same best hypothesis alone, with less work.
+    """
+    stepped = SteppedModel.of(model)
+    limit, stops = new_tokens or decoding.new_tokens(), stops or stepped.stops
     searches = [_Search(decoding, stops, limit, best_only) for _ in prompts]
     # The penalty lowers fewer than num_beams tokens, and end tokens do not go on.
     width = decoding.num_beams + len(stops.eos)
-    for stepper, members in steppers(model, prompts, limit - 1, decoding.num_beams):
+    for stepper, members in stepped.steppers(prompts, limit - 1, decoding.num_beams):
         _run(stepper, [prompts[i] for i in members], [searches[i] for i in members], width)
     return [search.ranked()[: 1 if best_only else None] for search in searches]
 

@@ -10,13 +10,15 @@ from typing import Any
 import numpy as np
 
 from cudr.circuits.graph import Edges, Floats, Graph
-from cudr.circuits.results import DESCRIPTION, TENSORS, Results, TaskResult
+from cudr.circuits.results import DESCRIPTION, ENOUGH_RECOVERY, TENSORS, Results, TaskResult
 from cudr.circuits.statistics.selection import ranking, top
 from cudr.errors import InputError
 from cudr.files.json_files import read_json
+from cudr.files.ownership import Outputs
 from cudr.files.storage import write_text
 from cudr.files.tables import column_key, read_table, write_table
 
+_PAPERS_SIZE = 200  # for methods that choose none
 _MIB_PARTS = [
     (re.compile(mib, re.IGNORECASE), own)
     for mib, own in [
@@ -29,24 +31,62 @@ _MIB_PARTS = [
 ]
 
 
-def export_circuit(path: Path, results: Results, result: TaskResult, size: int) -> None:
-    """In the format that the file's ending asks for."""
+def export_circuit(
+    path: Path,
+    results: Results,
+    result: TaskResult,
+    size: int | None = None,
+    overwrite: bool = False,
+    inputs: Iterable[Path] = (),
+) -> int:
+    """Write a circuit in the format that the file's ending asks for, and return its size.
+
+    Args:
+        path: A file in .json or .csv.
+        results: The analysis.
+        result: Its task.
+        size: The number of edges. By default the size that the method chose.
+        overwrite: Also replace a file that was edited or holds another circuit.
+        inputs: Files that must never be replaced.
+    """
+    size = _usual_size(result) if size is None else size
     if size < 1:
         raise InputError(f"A circuit needs 1 edge or more, not {size}.")
     if path.name == DESCRIPTION and path.with_name(TENSORS).exists():
         raise InputError(f"{path} holds a run's own results. Choose another name.")
-    scores = result.mean_scores
-    if path.suffix.lower() == ".json":
-        write_mib(path, results.graph, scores, top(scores, size), results.description["width"])
-    elif path.suffix.lower() == ".csv":
-        write_edges(path, results.graph, scores, top(scores, size))
-    else:
+    if (suffix := path.suffix.lower()) not in (".json", ".csv"):
         raise InputError(f"{path} must end in .json (MIB) or .csv (auto-circuit's edge names).")
+    job = {"command": "export", "task": result.task.name, "edges": size, **results.identity()}
+    outputs = Outputs.file(path, job, overwrite, inputs)
+    outputs.check()
+    edges = top(result.listed_scores, size)
+    with outputs.writing() as scratch:
+        if suffix == ".json":
+            width = results.description["width"]
+            write_mib(scratch / path.name, results.graph, result.listed_scores, edges, width)
+        else:
+            write_edges(scratch / path.name, results.graph, result, edges)
+    return len(edges)
 
 
-def write_edges(path: Path, graph: Graph, scores: Floats, edges: Edges) -> None:
-    rows = zip(graph.edge_names(edges), scores[edges].tolist(), strict=True)
-    write_table(path, ["edge", "score"], ({"edge": e, "score": f"{s:.7g}"} for e, s in rows))
+def _usual_size(result: TaskResult) -> int:
+    if result.sizes_tried.size and result.size is None:
+        raise InputError(
+            f"No circuit for {result.task.name} reached a recovery of {ENOUGH_RECOVERY:.2f}, so the "
+            "run names no size. Give one with --edges."
+        )
+    return result.size or _PAPERS_SIZE
+
+
+def write_edges(path: Path, graph: Graph, result: TaskResult, edges: Edges) -> None:
+    """Each edge's name and score and, where it was measured, its exact effect."""
+    scores, effects = result.listed_scores[edges].tolist(), result.effects
+    rows = (
+        {"edge": name, "score": f"{score:.7g}"}
+        | ({"effect": f"{effects[edge]:.7g}"} if edge in effects else {})
+        for edge, name, score in zip(edges.tolist(), graph.edge_names(edges), scores, strict=True)
+    )
+    write_table(path, ["edge", "score", "effect"], rows)
 
 
 def write_mib(path: Path, graph: Graph, scores: Floats, edges: Edges, width: int) -> None:

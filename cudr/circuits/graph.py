@@ -9,6 +9,7 @@ edge numbers.
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,17 @@ from cudr.errors import InputError
 
 Edges = NDArray[np.int64]
 Floats = NDArray[np.floating]
+
+
+EMBEDDING = 0  # the first writer
+
+
+def attention_site(layer: int) -> int:
+    return 2 * layer
+
+
+def mlp_site(layer: int) -> int:
+    return 2 * layer + 1
 
 
 @dataclass(frozen=True)
@@ -114,7 +126,32 @@ class Graph:
         sources, targets = self.writers[edges], self.reader_nodes[self.readers[edges]]
         nodes = len(self.node_names)
         kept = _reached(nodes - 1, targets, sources, nodes)[targets]
-        return kept & _reached(0, sources, targets, nodes)[sources] if from_input else kept
+        return kept & _reached(EMBEDDING, sources, targets, nodes)[sources] if from_input else kept
+
+    def connected_order(self, ranking: Edges, from_input: bool = True) -> Edges:
+        """`ranking`, with each edge put off until the edges before it make a path through it.
+
+        So no place in a small circuit is spent on an edge that can have no effect. `ranking` must
+        hold all edges.
+
+        >>> graph = Graph(layers=1, heads=1, split_qkv=False)
+        >>> graph.edge_names(graph.connected_order(np.array([0, 5, 1, 2, 3, 4]))[:3])
+        ['MLP 0->Resid End', 'Resid Start->MLP 0', 'Resid Start->A0.0']
+        """
+        rank = np.argsort(ranking)
+        sources, targets = self.writers, self.reader_nodes[self.readers]
+        # For each node, the rank by which a path has reached it from the input, and the output
+        # from it. A path is there once its last-ranked edge is.
+        fed, heard = np.full((2, len(self.node_names)), len(self))
+        fed[EMBEDDING if from_input else slice(None)] = heard[-1] = 0
+        bounds = [*self.first_edges[self.site_starts[:-1]], len(self)]
+        sites = [slice(start, end) for start, end in pairwise(bounds)]
+        for site in sites:
+            np.minimum.at(fed, targets[site], np.maximum(rank[site], fed[sources[site]]))
+        for site in reversed(sites):
+            np.minimum.at(heard, sources[site], np.maximum(rank[site], heard[targets[site]]))
+        on_a_path = np.maximum(rank, np.maximum(fed[sources], heard[targets]))
+        return np.lexsort((rank, on_a_path))
 
     @cached_property
     def _edge_numbers(self) -> dict[str, int]:

@@ -1,19 +1,19 @@
 """The choices that a circuit analysis offers."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from cudr.errors import InputError
 
 Protocol = Literal["patch_in", "keep_only"]
-Method = Literal["eap", "eap_ig", "exact", "learned"]
-Metric = Literal["logit_diff", "prob_diff", "kl"]
 Ablation = Literal["per_example", "mean", "zero"]
 Run = Literal["counterfactual", "original"]
 
 PROTOCOLS: tuple[Protocol, ...] = get_args(Protocol)
+DEFAULT_METHOD = "learned"
 MIB_SHARES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 
 
@@ -24,21 +24,32 @@ class MaskSettings:
     Args:
         passes: How often training goes through a task's pairs.
         steps: The most steps for one circuit, however many pairs there are.
-        batch_size: Pairs in one step, on each process.
-        candidates: How many of the best edges by integrated gradients get a mask.
-        sizes: The smallest and the largest circuit that a step draws.
+        refining_steps: The most steps for a relation's circuit that starts from the shared one.
+        batch_size: Pairs in one step.
+        candidates: How many of the best edges by integrated gradients get a mask. By default four
+            times the largest size.
+        sizes: The smallest and the largest circuit that a step draws. By default 50, and the
+            larger of 1,000 edges and 2% of all.
         learning_rate: Adam's first rate, which falls linearly to zero.
     """
 
-    passes: int = 15
-    steps: int = 300
+    passes: int = 30
+    steps: int = 120
+    refining_steps: int = 16
     batch_size: int = 16
-    candidates: int = 4000
-    sizes: tuple[int, int] = (100, 1000)
+    candidates: int | None = None
+    sizes: tuple[int, int] | None = None
     learning_rate: float = 0.2
 
     def steps_for(self, pairs: int) -> int:
         return min(self.steps, self.passes * -(-pairs // self.batch_size))
+
+    def extent(self, edges: int) -> tuple[int, int, int]:
+        """The smallest size, the largest and the number of candidates, in a graph of `edges`."""
+        usual = min(50, edges_in(0.02, edges)), min(max(1000, edges // 50), edges // 2)
+        smallest, largest = sorted(self.sizes or usual)
+        candidates = min(edges, self.candidates or 4 * largest)
+        return min(smallest, candidates), min(largest, candidates), candidates
 
 
 @dataclass
@@ -46,12 +57,14 @@ class Analysis:
     """Find a circuit for each task, and test it.
 
     Args:
-        method: How edges are scored. `learned` masks are trained, so they need `lightning fit`.
-        gradient_on: The run on which `eap` and `exact` take the gradient.
+        method: How edges are scored: `learned` (the default), `eap` (the paper's), `eap_ig`,
+            `relp` or `exact`.
+        gradient_on: The run on which `eap`, `relp` and `exact` take the gradient.
         ig_steps: Points between the two runs' embeddings, for `eap_ig`.
         candidates: How many of the best EAP edges `exact` patches one by one.
         masks: Settings of the `learned` method.
-        metric: What scores and ratios are taken of.
+        metric: What scores and ratios are taken of: `logit_diff`, `prob_diff`, `kl`, or a function
+            of your own, by its import path or as it is.
         ablation: What a patched edge carries: the other run's value for the same pair, its mean
             over the pairs, or zero.
         split_qkv: Give each head three readers, and not one.
@@ -60,19 +73,20 @@ class Analysis:
         transfer: Test on each task the circuit of every task of the source framework, or of all.
         transfer_edges: The size of those circuits.
         mib: Test the sizes of the Mechanistic Interpretability Benchmark, for CPR and CMD.
-        checked_edges: How many of each task's best edges are compared with exact patching.
+        checked_edges: How many of each task's best edges get their exact effect. By default 40 or,
+            where the run has few tasks, the chosen circuit's, up to 240 in all.
         circuits: More circuits to test: MIB JSON, tables of edge names, or folders of other runs.
         memory_gb: Working memory for each process, beside the model. By default, half of what is
             free on a GPU, or 0.8.
         every_n_epochs: During `lightning fit`, analyse after every so many epochs.
     """
 
-    method: Method = "eap"
+    method: str | None = None
     gradient_on: Run = "counterfactual"
     ig_steps: int = 5
     candidates: int = 200
     masks: MaskSettings = field(default_factory=MaskSettings)
-    metric: Metric = "logit_diff"
+    metric: str | Callable[..., Any] = "logit_diff"
     ablation: Ablation = "per_example"
     split_qkv: bool = True
     sizes: list[int | str] = field(default_factory=lambda: [10, 30, "0.2%", 200, 500, 1000])
@@ -80,7 +94,7 @@ class Analysis:
     transfer: Literal["none", "source", "all"] = "none"
     transfer_edges: int = 200
     mib: bool = False
-    checked_edges: int = 12
+    checked_edges: int | None = None
     circuits: list[Path] = field(default_factory=list)
     memory_gb: float | None = None
     every_n_epochs: int = 1
@@ -88,7 +102,7 @@ class Analysis:
     def __post_init__(self) -> None:
         if isinstance(self.masks, dict):
             self.masks = MaskSettings(**self.masks)
-        choices = {"method": Method, "gradient_on": Run, "metric": Metric, "ablation": Ablation}
+        choices = {"gradient_on": Run, "ablation": Ablation}
         for name, kind in choices.items():
             if getattr(self, name) not in get_args(kind):
                 known = ", ".join(get_args(kind))
@@ -96,20 +110,31 @@ class Analysis:
         names = ("ig_steps", "candidates", "transfer_edges", "memory_gb", "every_n_epochs")
         numbers = {name: getattr(self, name) for name in names}
         numbers |= {f"masks.{name}": value for name, value in vars(self.masks).items()}
-        numbers["masks.sizes"] = min(self.masks.sizes)
+        numbers["masks.sizes"] = self.masks.sizes and min(self.masks.sizes)
         for name, value in numbers.items():
             if value is not None and value <= 0:
                 raise InputError(f"{name} must be positive, not {value}.")
-        if self.metric == "kl" and self.points == [1.0]:
+        if self.metric == "kl" and self.gradient_on == "original" and self.method != "eap_ig":
             raise InputError("KL has no gradient on the original run. Take it on the other one.")
         self.edge_counts(1)
 
     @property
-    def points(self) -> list[float]:
-        """Where gradients are taken, from the counterfactual (0) to the original embedding (1)."""
-        if self.method == "eap_ig":
-            return [(step + 0.5) / self.ig_steps for step in range(self.ig_steps)]
-        return [float(self.gradient_on == "original")]
+    def method_name(self) -> str:
+        return self.method or DEFAULT_METHOD
+
+    @property
+    def gradient_point(self) -> float:
+        """From the counterfactual (0) to the original embedding (1)."""
+        return float(self.gradient_on == "original")
+
+    @property
+    def metric_name(self) -> str:
+        metric = self.metric
+        return metric if isinstance(metric, str) else getattr(metric, "__name__", "custom")
+
+    def stored(self) -> dict[str, Any]:
+        """As JSON can hold them."""
+        return asdict(replace(self, method=self.method_name, metric=self.metric_name))
 
     def edge_counts(self, edges: int) -> list[int]:
         """The sizes in edges, from the empty circuit on.

@@ -8,15 +8,16 @@ from pathlib import Path
 import numpy as np
 
 from cudr.circuits.exchange import read_circuit
-from cudr.circuits.graph import Edges, Floats, Graph
+from cudr.circuits.graph import EMBEDDING, Edges, Graph
 from cudr.circuits.options import MIB_SHARES, PROTOCOLS, Analysis, edges_in
-from cudr.circuits.results import OWN, Results, Trial
+from cudr.circuits.results import CHOSEN, OWN, Results, TaskResult, Trial
 from cudr.circuits.statistics.selection import ancestors, hierarchy, ranking, top
 from cudr.errors import InputError
 from cudr.files.storage import fingerprint
 from cudr.pairs.types import BIAS, CONTROL, Sample, Task
 
 SIGNED = f"{OWN} signed"
+SHARED, OTHER = "shared", "other task"
 BIAS_SENSES = ("Comparison.Contrast", "Expansion.Equivalence", "Expansion.Conjunction")
 # For each imported circuit: its ranking in each repeat, by task, or under "" for any task.
 Imports = dict[str, dict[str, list[Edges]]]
@@ -55,16 +56,18 @@ def read_imports(
 
 
 class Plan:
-    """`scores` holds a [repeats, edges] array for each task, the source framework's first."""
+    """`found` holds each task's scores, the source framework's tasks first."""
 
     def __init__(
-        self, graph: Graph, scores: Mapping[Task, Floats], settings: Analysis, imports: Imports
+        self, graph: Graph, found: Mapping[Task, TaskResult], settings: Analysis, imports: Imports
     ) -> None:
-        self.graph, self.scores, self.settings, self.imports = graph, scores, settings, imports
+        self.graph, self.found, self.settings, self.imports = graph, found, settings, imports
+        self.scores = scores = {task: result.scores for task, result in found.items()}
         self.subjects = [task for task in scores if task.framework != CONTROL]
         self.sources = [t for t in self.subjects if t.framework == self.subjects[0].framework]
         self.sizes = settings.edge_counts(len(graph))
-        largest = max([settings.transfer_edges, *self.sizes])
+        chosen_sizes = [result.size or 0 for result in found.values()]
+        largest = max([settings.transfer_edges, *self.sizes, *chosen_sizes])
         self._ranking = cache(lambda task, repeat: top(scores[task][repeat], largest))
         self._parents = cache(
             lambda repeat: hierarchy({t: scores[t][repeat] for t in self.sources})
@@ -83,6 +86,9 @@ class Plan:
         }
         if task.framework == BIAS:
             return chosen
+        if own_size := self.found[task].size:
+            for name, edges in self._rivals_in_size(task, repeat).items():
+                chosen[Trial(name, "keep_only", own_size)] = edges[:own_size]
         size = min(self.settings.transfer_edges, len(self.graph))
         donors = {"none": [], "source": self.sources, "all": self.subjects}[self.settings.transfer]
         for donor, protocol in product(donors, PROTOCOLS):
@@ -94,14 +100,34 @@ class Plan:
                     chosen[Trial(name, "keep_only", size)] = edges[:size]
         return chosen
 
-    def _curves(self, task: Task, repeat: int) -> dict[str, Edges]:
+    def _rivals_in_size(self, task: Task, repeat: int) -> dict[str, Edges]:
+        """What is tested at the size that the method chose for this task."""
+        own = self._ranking(task, repeat)
+        return {CHOSEN: own, f"{CHOSEN}, random": self._random(task, repeat)}
+
+    def _random(self, task: Task, repeat: int) -> Edges:
         generator = np.random.default_rng(int(fingerprint(task.name, repeat), 16))
-        controls = {"random": generator.permutation(len(self.graph))}
+        return generator.permutation(len(self.graph))
+
+    def _peers(self, task: Task, repeat: int) -> dict[str, Edges]:
+        """Circuits that tell whether a task has one of its own: its neighbour's, and all tasks'."""
+        peers = {}
+        if (shared := self.found[task].shared_scores).size:
+            peers[SHARED] = ranking(shared[repeat])
+        if len(others := [t for t in self.subjects if t.framework == task.framework]) > 1:
+            # Half the list away, since neighbours in it are mostly senses of one class.
+            other = others[(others.index(task) + len(others) // 2) % len(others)]
+            peers[OTHER] = self._ranking(other, repeat)
+        return peers
+
+    def _curves(self, task: Task, repeat: int) -> dict[str, Edges]:
+        """Each ranking that is tested at every size."""
+        controls = {"random": self._random(task, repeat)}
         if task.framework == BIAS:
             probed = [source for source in self.sources if source.sense in BIAS_SENSES]
             return {transferred(t): self._ranking(t, repeat) for t in probed} | controls
 
-        curves = {OWN: self._ranking(task, repeat)}
+        curves = {OWN: self._ranking(task, repeat)} | self._peers(task, repeat)
         source = next((t for t in self.sources if task.sense and t.sense == task.sense), None)
         prefix = "" if task in self.sources else "source "
         if prefix and source:
@@ -117,5 +143,13 @@ class Plan:
         for control in self.scores:
             if (control.framework, control.label) == (CONTROL, "ioi"):
                 controls["IOI"] = self._ranking(control, repeat)
-        first = self.graph.first_edges[-1]
-        return curves | controls | {"output": first + ranking(self.scores[task][repeat][first:])}
+        scores, graph = self.scores[task][repeat], self.graph
+        ends = {
+            "output": np.flatnonzero(graph.readers == graph.readers[-1]),
+            "input": np.flatnonzero(graph.writers == EMBEDDING),
+        }
+        return (
+            curves
+            | controls
+            | {name: edges[ranking(scores[edges])] for name, edges in ends.items()}
+        )

@@ -8,8 +8,8 @@ from typing import Any, get_args
 import numpy as np
 
 from cudr.circuits.exchange import write_edges
-from cudr.circuits.results import Results
-from cudr.circuits.statistics.estimates import Estimates, Measure, cluster_count
+from cudr.circuits.results import LOGIT_DIFF, METRIC, Results
+from cudr.circuits.statistics.estimates import Estimates, Measure, choices, cluster_count
 from cudr.circuits.statistics.selection import LEAF_EDGES, ranking, top
 from cudr.files.storage import file_name, replacing
 from cudr.files.tables import write_table
@@ -22,12 +22,11 @@ def write_tables(estimates: Estimates, folder: Path) -> None:
     graph, scored = results.graph, [result for result in results.tasks if result.scores.size]
     with replacing(folder / "circuits") as scratch:
         for result in scored:
-            scores = result.mean_scores
             path = scratch / f"{file_name(result.task.name)}.csv"
-            write_edges(path, graph, scores, top(scores, LEAF_EDGES))
+            size = max(LEAF_EDGES, result.size or 0)
+            write_edges(path, graph, result, top(result.listed_scores, size))
     if len(subjects := results.subjects) == 1:
-        scores = subjects[0].mean_scores
-        write_edges(folder / "edges.csv", graph, scores, ranking(scores))
+        write_edges(folder / "edges.csv", graph, subjects[0], ranking(subjects[0].listed_scores))
     tables = {
         "faithfulness": faithfulness_rows(estimates),
         "nodes": _node_rows(results),
@@ -45,11 +44,12 @@ def faithfulness_rows(estimates: Estimates) -> Iterator[dict[str, Any]]:
         counts = {"pairs": len(result.clusters), "clusters": cluster_count([result])}
         means = result.outcomes.mean(1, dtype=float)
         for (trial, row), used in zip(result.rows.items(), result.edges_used, strict=True):
-            figures = {"logit_diff": means[row, 0], "metric_value": means[row, 1]}
+            figures = {"logit_diff": means[row, LOGIT_DIFF], "metric_value": means[row, METRIC]}
             for measure in get_args(Measure):
                 value, error, spread, _ = estimates([result], trial, measure)
                 figures |= {measure: value, f"{measure}_low": value - error}
                 figures |= {f"{measure}_high": value + error, f"{measure}_sd": spread}
+            figures |= choices([result], trial)._asdict()
             yield {
                 "task": result.task.name,
                 "method": settings["method"],
@@ -70,7 +70,7 @@ def _node_rows(results: Results) -> Iterator[dict[str, Any]]:
     """A node's score is the sum over its outgoing edges. Learned scores are only ranks."""
     for result in results.tasks:
         if result.positions.size:
-            scores = np.bincount(results.graph.writers, result.mean_scores).astype(float)
+            scores = np.bincount(results.graph.writers, result.listed_scores).astype(float)
             for node in ranking(scores):
                 name = results.graph.writer_names[node]
                 yield {"task": result.task.name, "node": name, "score": rounded(scores[node])}

@@ -18,6 +18,13 @@ from cudr.pairs.types import BIAS, CONTROL, Task
 
 DESCRIPTION, TENSORS = "circuits.json", "circuits.safetensors"
 OWN = "L3"  # a task's own circuit
+CHOSEN = "chosen"  # the same, at the size that the method chose for it
+# The first rows of an array of outcomes, their number, and its last axis.
+COUNTERFACTUAL_RUN, ORIGINAL_RUN, PLAIN_RUNS = 0, 1, 2
+LOGIT_DIFF, METRIC = 0, 1
+ENOUGH_RECOVERY = 0.9
+CHECKED_PAIRS = 32  # exact effects are means over the first so many test pairs
+RIVAL_EDGES = 8  # checked beside a task's best edges; see `checking`
 
 
 class Trial(NamedTuple):
@@ -38,24 +45,54 @@ class TaskResult:
     texts: list[str] = field(default_factory=list)
     scores: NDArray[Any] = field(default_factory=_nothing)  # [repeats, edges]
     positions: NDArray[Any] = field(default_factory=_nothing)  # [writers, distance from the end]
-    checked: NDArray[Any] = field(default_factory=_nothing)  # [2, edges]: score, exact effect
+    checked: NDArray[Any] = field(default_factory=_nothing)  # [2, checked]: score, exact effect
+    checked_edges: NDArray[Any] = field(default_factory=_nothing)  # [checked], their numbers
+    # [2, sizes]: the sizes that were tried on the pairs kept for that choice, and their recovery.
+    sizes_tried: NDArray[Any] = field(default_factory=_nothing)
+    shared_scores: NDArray[Any] = field(default_factory=_nothing)  # [repeats, edges]; not stored
     edges_used: NDArray[Any] = field(default_factory=_nothing)  # [trials], the mean over repeats
     # [2 + trials, pairs, 2]: counterfactual run, original run, trials; logit difference, metric.
     outcomes: NDArray[Any] = field(default_factory=_nothing)
     repeats: NDArray[Any] = field(default_factory=_nothing)  # [pairs]
     clusters: NDArray[Any] = field(default_factory=_nothing)  # [pairs], numbered alike in all tasks
+    # [2, pairs]: the plain runs' logit differences with another record's first argument.
+    control: NDArray[Any] = field(default_factory=_nothing)
 
     @cached_property
     def rows(self) -> dict[Trial, int]:
-        return {trial: 2 + index for index, trial in enumerate(self.trials)}
+        return {trial: PLAIN_RUNS + index for index, trial in enumerate(self.trials)}
 
     @property
-    def mean_scores(self) -> NDArray[Any]:
-        mean: NDArray[Any] = self.scores.mean(0)
-        return mean
+    def listed_scores(self) -> NDArray[Any]:
+        """The scores by which edges are drawn, listed and exported: the mean over repeats.
+
+        Where a size was chosen they are the first repeat's, since a mean of rankings is no circuit
+        that was tested.
+        """
+        scores: NDArray[Any] = self.scores[0] if self.sizes_tried.size else self.scores.mean(0)
+        return scores
+
+    @property
+    def size(self) -> int | None:
+        """The smallest circuit that reached `ENOUGH_RECOVERY`, if sizes were tried and one did."""
+        sizes, recoveries = self.sizes_tried.reshape(2, -1)
+        return min(map(int, sizes[recoveries >= ENOUGH_RECOVERY]), default=None)
+
+    @property
+    def effects(self) -> dict[int, float]:
+        """The exact effects that were measured, by edge number."""
+        if not self.checked_edges.size:
+            return {}
+        _, effects = self.checked
+        return dict(zip(self.checked_edges.tolist(), effects.tolist(), strict=True))
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        """Those that are stored."""
+        arrays = {
+            name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
+        del arrays["shared_scores"]
+        return arrays
 
 
 @dataclass
@@ -81,10 +118,20 @@ class Results:
         return settings
 
     @property
+    def estimates_effects(self) -> bool:
+        """Whether a score estimates an edge's effect, and is not only a rank."""
+        return bool(self.description.get("estimates_effects", self.settings["method"] != "learned"))
+
+    @property
     def sizes(self) -> list[int]:
         """The sizes at which every curve was tested."""
         trials = self.subjects[0].trials
-        return sorted(t.edges for t in trials if t[:2] == (OWN, "patch_in"))
+        return sorted(t.edges for t in trials if (t.circuit, t.protocol) == (OWN, "patch_in"))
+
+    def identity(self) -> dict[str, Any]:
+        """What tells this analysis from another, for the rule on replacing files."""
+        names = ("revision", "first_token", "data_fingerprint", "prompt_format", "seed", "settings")
+        return {name: self.description.get(name) for name in names}
 
     def of(self, framework: str) -> list[TaskResult]:
         return [result for result in self.tasks if result.task.framework == framework]

@@ -13,7 +13,9 @@ def main(args: list[str]) -> None:
     )
     parser.add_argument("folder", type=Path, metavar="DIR", help="the folder of an analysis")
     parser.add_argument("--task", help="needed where the run has several")
-    parser.add_argument("--edges", type=int, help="the circuit's size (200)")
+    parser.add_argument(
+        "--edges", type=int, help="the circuit's size (the one that the run chose, or else 200)"
+    )
     parser.add_argument("--out", type=Path, required=True, metavar="FILE")
     add_overwrite(parser)
     options = parser.parse_args(args)
@@ -21,21 +23,9 @@ def main(args: list[str]) -> None:
     from cudr.circuits.exchange import export_circuit
     from cudr.circuits.results import DESCRIPTION, TENSORS, Results
     from cudr.console import say
-    from cudr.files.ownership import Outputs
 
     results = Results.load(options.folder)
-    result = results.find(options.task)
-    size: int | None = options.edges
-    job = {
-        "command": "export",
-        "run": options.folder,
-        "model": results.description["model"],
-        "task": result.task.name,
-        "edges": size,
-    }
     read = [options.folder / name for name in (DESCRIPTION, TENSORS)]
-    outputs = Outputs.file(options.out, job, options.overwrite, inputs=read)
-    outputs.check()
-    with outputs.writing() as scratch:
-        export_circuit(scratch / options.out.name, results, result, 200 if size is None else size)
-    say(f"Wrote {options.out}")
+    result = results.find(options.task)
+    size = export_circuit(options.out, results, result, options.edges, options.overwrite, read)
+    say(f"Wrote {size:,} edges to {options.out}")

@@ -5,6 +5,7 @@ with few rows. oneDNN, which PyTorch also ships, does not.
 """
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -16,26 +17,47 @@ Function = Callable[[Tensor], Tensor]
 # Below these, a call to oneDNN costs more than it saves.
 _FEW_ROWS = 8
 _SMALL_MATRIX = 2**15
+_USUAL_ROWS = 256  # oneDNN chooses a layout for this many rows
+PACKING_BYTES = 2 * 10**9  # how much of a model's weights may be packed
 
 
-def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`F.linear`, for a weight of shape [out, in] that may be a transposed view."""
+class PackedWeight:
+    """A copy of a weight in oneDNN's own layout, to which it would otherwise convert at each call.
+
+    It is made on first use without autograd, and does not follow later changes of the weight.
+    """
+
+    def __init__(self, weight: Tensor) -> None:
+        self.weight = weight
+
+    @cached_property
+    def copy(self) -> Tensor:
+        plain = self.weight.contiguous()
+        packed: Tensor = torch.ops.mkldnn._reorder_linear_weight(plain, _USUAL_ROWS)
+        return packed
+
+
+def linear(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    activation: Function | None = None,
+    packed: PackedWeight | None = None,
+) -> Tensor:
+    """`activation(F.linear(x, weight, bias))`, for a weight [out, in] that may be transposed."""
     if not suits_onednn(x, weight):
-        return F.linear(x, weight, bias)
-    if torch.is_grad_enabled():
-        output: Tensor = _OneDnnLinear.apply(x, weight, bias)  # type: ignore[no-untyped-call]
-        return output
-    return _product(x, weight, bias)
+        output = F.linear(x, weight, bias)
+    elif torch.is_grad_enabled():
+        output = _OneDnnLinear.apply(x, weight, bias)  # type: ignore[no-untyped-call]
+    else:
+        fused = activation is tanh_gelu
+        output = _product(x, packed.copy if packed else weight, bias, gelu=fused)
+        activation = None if fused else activation
+    return activation(output) if activation else output
 
 
 def tanh_gelu(x: Tensor) -> Tensor:
     return F.gelu(x, approximate="tanh")
-
-
-def activated(x: Tensor, weight: Tensor, bias: Tensor | None, activation: Function) -> Tensor:
-    if activation is tanh_gelu and suits_onednn(x, weight) and not torch.is_grad_enabled():
-        return _product(x, weight, bias, gelu=True)
-    return activation(linear(x, weight, bias))
 
 
 def mixed(start: Tensor, shares: Tensor, rows: Tensor) -> Tensor:
@@ -68,14 +90,10 @@ def suits_onednn(x: Tensor, weight: Tensor) -> bool:
 
 
 def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None, gelu: bool = False) -> Tensor:
-    # oneDNN falls back to a very slow kernel for other strides.
-    if not (weight.is_contiguous() or weight.T.is_contiguous()):
-        weight = weight.contiguous()
-    return onednn_product(x, weight, bias, gelu)
-
-
-def onednn_product(x: Tensor, weight: Tensor, bias: Tensor | None, gelu: bool = False) -> Tensor:
     """Without autograd. The weight may be in oneDNN's own layout."""
+    # oneDNN falls back to a very slow kernel for other strides.
+    if not (weight.is_mkldnn or weight.is_contiguous() or weight.T.is_contiguous()):
+        weight = weight.contiguous()
     then: tuple[str, list[float], str] = ("gelu", [], "tanh") if gelu else ("none", [], "")
     output: Tensor = torch.ops.mkldnn._linear_pointwise(x, weight, bias, *then)
     return output

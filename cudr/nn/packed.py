@@ -1,4 +1,4 @@
-"""The unpatched forward pass over prompts that begin alike, with each shared token run once.
+"""The plain forward pass over prompts that begin alike, with each shared token run once.
 
 1. The prompts go into a trie. Its nodes are the only tokens that the linear layers see, so the
    instruction is run once for a whole batch, and there is no padding.
@@ -7,103 +7,93 @@
 """
 
 from collections.abc import Sequence
-from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from cudr.nn.transformer import Block, Transformer, rotate, wide
+from cudr.nn.attention import attend, attention_dtype, attention_mask
+from cudr.nn.plain import plain_states
+from cudr.nn.transformer import Block, Transformer
+from cudr.nn.trie import Trie, padded_rows
 from cudr.pairs.types import TokenPair, shared_length
-
-
-class Packing(NamedTuple):
-    tokens: Tensor  # [N]
-    positions: Tensor  # [N]
-    rows: Tensor  # [B, T] the node in each cell
-    cells: Tensor  # [N] a cell of each node, as an index into B * T
-    visible: Tensor  # [B, 1, T, T]
-    ends: Tensor  # [B, 2] the last node of both branches
 
 
 def final_states(transformer: Transformer, pairs: Sequence[TokenPair]) -> Tensor:
     """The normed stream at the end of the original and the counterfactual prompt: [B, 2, D]."""
-    packing = _pack([(pair.original, pair.counterfactual) for pair in pairs], transformer.device)
-    return _forward(transformer, packing, None)
+    rows = _Rows([(pair.original, pair.counterfactual) for pair in pairs], transformer.device)
+    return plain_states(transformer, rows.tokens, rows.positions, rows.attend, rows.ends)
 
 
+def all_states(transformer: Transformer, prompt: list[int]) -> Tensor:
+    """The normed stream after each token of one prompt, [N, D]."""
+    rows = _Rows([(prompt, prompt)], transformer.device)
+    return plain_states(transformer, rows.tokens, rows.positions, rows.attend)
+
+
+@torch.no_grad()
 def prefix_cache(
     transformer: Transformer, prefixes: Sequence[list[int]]
 ) -> list[tuple[Tensor, Tensor]]:
     """Each layer's keys and values, [B, key heads, P, E], padded on the right."""
-    cache: list[tuple[Tensor, Tensor]] = []
-    with torch.no_grad():
-        _forward(transformer, _pack([(p, p) for p in prefixes], transformer.device), cache)
+    rows = _Rows([(prefix, prefix) for prefix in prefixes], transformer.device)
+    cache = []
+
+    def attend_and_keep(layer: int, block: Block, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+        keys, values = (rows.gather(x.to(v.dtype)).transpose(1, 2).contiguous() for x in (k, v))
+        cache.append((keys, values))
+        is_last = block is transformer.blocks[-1]
+        return q if is_last else rows.attend_to(block, q, keys, values)
+
+    no_token = rows.tokens[:0]
+    plain_states(transformer, rows.tokens, rows.positions, attend_and_keep, wanted=no_token)
     return cache
 
 
-def _forward(
-    transformer: Transformer, packing: Packing, cache: list[tuple[Tensor, Tensor]] | None
-) -> Tensor:
-    stream = transformer.embed(packing.tokens, packing.positions)
-    angles = transformer.rotary(packing.positions) if transformer.rotary else None
-    for block in transformer.blocks:
-        is_last = block is transformer.blocks[-1]
-        q, k, v = block.project(stream)
-        q, k = rotate(block.query_norm(q), angles), rotate(block.key_norm(k), angles)
-        q, k, v = (_in_rows(x.to(v.dtype), packing.rows) for x in (q, k, v))
-        if cache is not None:
-            cache.append((k.contiguous(), v.contiguous()))
-            if is_last:
-                break
-        values = _attend(block, q, k, v, packing)
-        if is_last:
-            stream, values = stream[packing.ends], values[packing.ends]
-        attended = stream + block.output(values)
-        stream = attended + block.mlp(block.mlp_norm(stream if transformer.parallel else attended))
-    return stream if cache else transformer.final_norm(stream)
+class _Rows:
+    """A row for each two prompts: all nodes of the first, then those that only the second has."""
 
-
-def _in_rows(x: Tensor, rows: Tensor) -> Tensor:
-    return torch.unflatten(x.index_select(0, rows.flatten()), 0, rows.shape).transpose(1, 2)
-
-
-def _attend(block: Block, q: Tensor, k: Tensor, v: Tensor, packing: Packing) -> Tensor:
-    visible = packing.visible
-    if block.window is not None:
-        positions = packing.positions[packing.rows][:, None]
-        visible = visible & (positions[..., None] - positions[..., None, :] < block.window)
-    if q.is_cpu:  # whose attention kernel is twice as slow in bfloat16
-        q, k, v = map(wide, (q, k, v))
-    with torch.autocast("cpu", enabled=False):
-        values = F.scaled_dot_product_attention(
-            q, k, v, visible, scale=block.scale, enable_gqa=q.shape[1] != k.shape[1]
+    def __init__(self, branches: Sequence[tuple[list[int], list[int]]], device: torch.device):
+        trie = Trie(prompt for both in branches for prompt in both)
+        paths = list(zip(trie.paths[::2], trie.paths[1::2], strict=True))
+        forks = np.array([shared_length(*both) for both in paths])
+        nodes, cells = padded_rows(
+            [first + second[fork:] for (first, second), fork in zip(paths, forks, strict=True)]
         )
-    return values.transpose(1, 2).flatten(0, 1).flatten(1).index_select(0, packing.cells)
+        column = np.arange(nodes.shape[1])
+        in_second = column >= np.array([len(first) for first, _ in paths])[:, None]
+        in_first_only = (column >= forks[:, None]) & ~in_second
+        visible = (column[:, None] >= column) & ~(in_second[:, :, None] & in_first_only[:, None])
+        ends = [(first[-1], second[-1]) for first, second in paths]
 
+        def tensor(values: object) -> Tensor:
+            return torch.as_tensor(values, device=device)
 
-def _pack(branches: Sequence[tuple[list[int], list[int]]], device: torch.device) -> Packing:
-    nodes: dict[tuple[int, int, int], int] = {}  # (parent, token, position) to its number
+        self.tokens, self.positions = tensor(trie.tokens), tensor(trie.positions)  # [N]
+        self.nodes = tensor(nodes)  # [B, T] the node in each cell
+        self.cells = tensor(cells)  # [N] a cell of each node, as an index into B * T
+        self.visible = tensor(visible)  # [B, T, T]
+        self.ends = tensor(ends)  # [B, 2] the last node of both prompts
+        self._masks: dict[int | None, Tensor] = {}  # by window
 
-    def path(tokens: list[int]) -> list[int]:
-        node = -1
-        return [node := nodes.setdefault((node, t, p), len(nodes)) for p, t in enumerate(tokens)]
+    def gather(self, x: Tensor) -> Tensor:
+        """[N, ...] to [B, T, ...]"""
+        return torch.unflatten(x.index_select(0, self.nodes.flatten()), 0, self.nodes.shape)
 
-    paths = [(path(first), path(second)) for first, second in branches]
-    forks = np.array([shared_length(*both) for both in paths])
-    members = [first + second[fork:] for (first, second), fork in zip(paths, forks, strict=True)]
-    column = np.arange(max(map(len, members)))
-    filled = column < np.array([len(row) for row in members])[:, None]
-    rows = np.zeros(filled.shape, np.int64)
-    rows[filled] = list(chain(*members))
-    cells = np.flatnonzero(filled)[np.unique(rows[filled], return_index=True)[1]]
+    def attend(self, layer: int, block: Block, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+        keys, values = (self.gather(x.to(attention_dtype(v))).transpose(1, 2) for x in (k, v))
+        return self.attend_to(block, q, keys, values)
 
-    second = column >= np.array([len(first) for first, _ in paths])[:, None]
-    first_only = (column >= forks[:, None]) & ~second
-    visible = (column[:, None] >= column) & ~(second[:, :, None] & first_only[:, None])
-    _, tokens, positions = np.array(list(nodes)).T.copy()
-    ends = np.array([(first[-1], second[-1]) for first, second in paths])
-    arrays = (tokens, positions, rows, cells, visible[:, None], ends)
-    return Packing(*(torch.as_tensor(array, device=device) for array in arrays))
+    def attend_to(self, block: Block, q: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        dtype = attention_dtype(values)
+        if block.window not in self._masks:
+            self._masks[block.window] = attention_mask(self._within(block.window), block, dtype)
+        queries, mask = self.gather(q.to(dtype)), self._masks[block.window]
+        mixed = attend(block, queries, keys.to(dtype), values.to(dtype), mask)
+        return mixed.flatten(0, 1).index_select(0, self.cells)
+
+    def _within(self, window: int | None) -> Tensor:
+        if window is None:
+            return self.visible
+        positions = self.positions[self.nodes]
+        return self.visible & (positions[:, :, None] - positions[:, None] < window)

@@ -1,148 +1,181 @@
-"""A transformer described by its parts, which point at a Hugging Face model's own weights.
+"""A transformer described by its parts, and the one loop over its layers.
 
 Axes, here and in the rest of the package: C circuits, B pairs, N tokens without padding,
-P prefix positions, T tail positions, H heads, D the stream's width, E a head's width.
+P prefix positions, T tail positions, H heads, D the stream's width, E a head's width,
+V the vocabulary.
 """
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from cudr.nn.linear import Function, activated, by_head, linear
-
-
-def wide(x: Tensor) -> Tensor:
-    """The stream, its differences and the scores stay in float32 when the weights are narrower."""
-    return x.to(torch.promote_types(x.dtype, torch.float32))
-
-
-class Affine(NamedTuple):
-    weight: Tensor  # [out, in]
-    bias: Tensor | None
-
-    def __call__(self, x: Tensor, activation: Function | None = None) -> Tensor:
-        if x.itemsize > self.weight.itemsize:
-            x = x.to(self.weight.dtype)
-        return activated(x, *self, activation) if activation else linear(x, *self)
-
-
-@dataclass(frozen=True)
-class Norm:
-    """LayerNorm, or RMSNorm where there is no bias."""
-
-    weight: Tensor
-    bias: Tensor | None
-    epsilon: float
-
-    def __call__(self, x: Tensor) -> Tensor:
-        if self.bias is None:
-            return F.rms_norm(wide(x), self.weight.shape, wide(self.weight), self.epsilon)
-        weight, bias = wide(self.weight), wide(self.bias)
-        return F.layer_norm(wide(x), weight.shape, weight, bias, self.epsilon)
-
-    def backward_(self, x: Tensor, gradients: Tensor) -> Tensor:
-        """Carry many readers' gradients [R, N, D] back to the one input [N, D], in place."""
-        gradients *= self.weight
-        if self.bias is not None:
-            x = x - x.mean(-1, keepdim=True)
-            gradients -= gradients.mean(-1, keepdim=True)
-        scale = (x.square().mean(-1, keepdim=True) + self.epsilon).rsqrt()
-        along = torch.einsum("rnd,nd->rn", gradients, x)[..., None] / x.shape[-1]
-        return gradients.addcmul_(along * scale.square(), x, value=-1).mul_(scale)
-
-
-class Mlp(NamedTuple):
-    up: Affine
-    activation: Function
-    down: Affine
-    gate: Affine | None = None
-
-    def __call__(self, x: Tensor) -> Tensor:
-        if self.gate is None:
-            return self.down(self.up(x, self.activation))
-        return self.down(self.gate(x, self.activation) * self.up(x))
+from cudr.nn.linear import PACKING_BYTES, Function, PackedWeight, by_head
+from cudr.nn.parts import Affine, Mlp, Norm, Unembedding, wide
 
 
 @dataclass(frozen=True)
 class Block:
+    """One layer: its attention heads and its MLP."""
+
     heads: int
     attention_norm: Norm
     projections: tuple[Affine, ...]
     # From the projections' outputs to q, k and v, each [..., its heads, E].
     split: Callable[..., tuple[Tensor, ...]]
-    scale: float
+    scale: float  # of the attention scores
     output: Affine
     mlp_norm: Norm
     mlp: Mlp
-    window: int | None = None
+    # From positions [N] to the cosines and sines of their rotary angles, [2, N, 1, R].
+    rotary: Function | None = None
+    window: int | None = None  # how many tokens a head sees, the current one included
+    score_cap: float | None = None
     query_norm: Function = lambda x: x
     key_norm: Function = lambda x: x
+    output_norm: Norm | None = None  # an RMSNorm on the sum of the heads
+
+    @property
+    def head_width(self) -> int:
+        return self.output.weight.shape[1] // self.heads
+
+    @property
+    def key_heads(self) -> int:
+        """Fewer than `heads` under grouped-query attention."""
+        all_heads = sum(len(part.weight) for part in self.projections) // self.head_width
+        return (all_heads - self.heads) // 2
 
     def project(self, stream: Tensor) -> tuple[Tensor, ...]:
+        """q, k and v, each [..., its heads, E]."""
         normed = self.attention_norm(stream)
         return self.split(*(projection(normed) for projection in self.projections))
 
     def qkv(self, stream: Tensor) -> Tensor:
-        return wide(self.per_reader(self.project(stream)))
+        """What each reader of this layer's heads makes of the stream, [..., 3H, E]."""
+        return wide(self._per_reader(self.project(stream)))
 
-    def per_reader(self, qkv: tuple[Tensor, ...]) -> Tensor:
-        """[..., 3H, E]: under grouped-query attention each query head gets its own k and v."""
-        groups = [self.heads // part.shape[-2] for part in qkv]
-        parts = zip(qkv, groups, strict=True)
-        return torch.cat([x.repeat_interleave(n, -2) if n > 1 else x for x, n in parts], -2)
+    def head_outputs(self, values: Tensor) -> Tensor:
+        """Attention's values [..., H, E], scaled so that what a head writes is linear in them.
 
-    @cached_property
-    def reader_weights(self) -> Tensor:
-        """[3H, D, E]"""
-        weights = self.split(*(projection.weight.detach().T for projection in self.projections))
-        return self.per_reader(weights).transpose(0, 1).contiguous()
+        A norm on the sum of the heads divides all of them by one number for each token.
+        """
+        if self.output_norm is None:
+            return values
+        return values * self.output_norm.factor(wide(self.output(values.flatten(-2))))[..., None]
 
-    @cached_property
-    def reader_biases(self) -> Tensor:
-        """[3H, 1, E]"""
-        biases = [w.new_zeros(len(w)) if b is None else b.detach() for w, b in self.projections]
-        return self.per_reader(self.split(*biases))[:, None]
+    def write_all(self, head_outputs: Tensor) -> Tensor:
+        """What all heads together add to the stream, [..., D], from [..., H, E]."""
+        total = self.output(head_outputs.flatten(-2))
+        return total * self.output_norm.weight if self.output_norm else total
 
-    @cached_property
-    def writer_weights(self) -> Tensor:
-        """[H, E, D]. The output's bias belongs to no head, so no edge carries it."""
-        return torch.unflatten(self.output.weight.detach().T, 0, (self.heads, -1)).contiguous()
+    def write(self, head_outputs: Tensor, heads: Tensor | None = None) -> Tensor:
+        """What each of these heads adds to the stream, [heads, N, D], from [heads, N, E]."""
+        return wide(by_head(head_outputs, self.writer_weights, heads))
 
     def read(self, inputs: Tensor, readers: Tensor) -> Tensor:
         """The q, k or v of these readers, [readers, N, E], given their inputs [readers, N, D]."""
         products = by_head(inputs, self.reader_weights, readers, self.attention_norm)
         return wide(products + self.reader_biases[readers])
 
-    def write(self, values: Tensor, heads: Tensor | None = None) -> Tensor:
-        """What these heads add to the stream, [heads, N, D], given their values [heads, N, E]."""
-        return wide(by_head(values, self.writer_weights, heads))
+    @cached_property
+    def reader_weights(self) -> Tensor:
+        """[3H, D, E]"""
+        weights = self.split(*(projection.weight.detach().T for projection in self.projections))
+        return self._per_reader(weights).transpose(0, 1).contiguous()
+
+    @cached_property
+    def reader_biases(self) -> Tensor:
+        """[3H, 1, E]"""
+        biases = [
+            part.weight.new_zeros(len(part.weight)) if part.bias is None else part.bias.detach()
+            for part in self.projections
+        ]
+        return self._per_reader(self.split(*biases))[:, None]
+
+    @cached_property
+    def writer_weights(self) -> Tensor:
+        """[H, E, D]. The output's bias belongs to no head, so no edge carries it."""
+        weight = self.output.weight.detach()
+        gain = self.output_norm.weight.detach() if self.output_norm else 1.0
+        scaled = (weight.T * (gain * self.output.scale)).to(weight.dtype)
+        return torch.unflatten(scaled, 0, (self.heads, -1)).contiguous()
+
+    def _per_reader(self, qkv: tuple[Tensor, ...]) -> Tensor:
+        """[..., 3H, E]: under grouped-query attention each query head gets its own k and v."""
+        groups = [self.heads // part.shape[-2] for part in qkv]
+        parts = zip(qkv, groups, strict=True)
+        return torch.cat([x.repeat_interleave(n, -2) if n > 1 else x for x, n in parts], -2)
 
 
 @dataclass(frozen=True)
 class Transformer:
-    embed: Callable[[Tensor, Tensor], Tensor]  # tokens and positions to [N, D]
+    """All that cudr knows of a model. A family's function builds it; see `cudr.nn.families`."""
+
+    embed: Callable[[Tensor, Tensor], Tensor]  # tokens and positions [..., N] to [..., N, D]
     blocks: list[Block]
     final_norm: Norm
-    unembed: Affine
-    rotary: Callable[[Tensor], Tensor] | None = None  # positions to cosines and sines [2, N, 1, R]
-    parallel: bool = False
+    unembed: Unembedding
+    parallel: bool = False  # whether an MLP reads the stream before its own layer's attention
 
     @property
     def device(self) -> torch.device:
-        return self.unembed.weight.device
+        return self.unembed.product.weight.device
+
+    @property
+    def dtype(self) -> torch.dtype:
+        """That of the layers' weights."""
+        return self.blocks[0].output.weight.dtype
+
+    @property
+    def width(self) -> int:
+        return self.unembed.product.weight.shape[1]
+
+    @property
+    def vocabulary(self) -> int:
+        return len(self.unembed.product.weight)
+
+    def angles(self, positions: Tensor) -> list[Tensor | None]:
+        """Each layer's rotary angles at these positions. Layers of one kind share a tensor."""
+        kinds = {block.rotary for block in self.blocks}
+        found = {rotary: rotary(positions) if rotary else None for rotary in kinds}
+        return [found[block.rotary] for block in self.blocks]
+
+    def pack_weights(self) -> None:
+        """Let products on a CPU use faster copies of the weights, which must then stay the same."""
+        room = PACKING_BYTES
+        for affine in self._affines() if self.device.type == "cpu" else ():
+            if (room := room - affine.weight.nbytes) >= 0:
+                affine.packed = affine.packed or PackedWeight(affine.weight)
+
+    def _affines(self) -> Iterator[Affine]:
+        yield self.unembed.product
+        for block in self.blocks:
+            mlp = block.mlp
+            yield from filter(None, (*block.projections, block.output, mlp.gate, mlp.up, mlp.down))
 
 
-def rotate(x: Tensor, angles: Tensor | None) -> Tensor:
-    """Rotary positions on the first R dimensions of each head of [..., N, heads, E]."""
-    if angles is None:
-        return x
-    cos, sin = angles
-    turned, rest = x[..., : cos.shape[-1]], x[..., cos.shape[-1] :]
-    first, second = turned.chunk(2, -1)
-    turned = (turned * cos + torch.cat([-second, first], -1) * sin).to(x.dtype)
-    return torch.cat([turned, rest], -1) if rest.shape[-1] else turned
+class ForwardPass(ABC):
+    """The order in which a transformer's parts read the stream. Subclasses say what they add."""
+
+    def __init__(self, transformer: Transformer, embedding: Tensor) -> None:
+        self.transformer = transformer
+        self.stream = self.layer_input = embedding
+
+    def run_layers(self) -> Tensor:
+        """The stream after the last layer."""
+        for layer, block in enumerate(self.transformer.blocks):
+            self.layer_input = self.stream
+            self.attention(layer, block)
+            self.mlp(layer, block, self.layer_input if self.transformer.parallel else self.stream)
+        return self.stream
+
+    @abstractmethod
+    def attention(self, layer: int, block: Block) -> None:
+        """Let the heads read `self.stream` and add to it."""
+
+    @abstractmethod
+    def mlp(self, layer: int, block: Block, stream: Tensor) -> None:
+        """Let the MLP read `stream` and add to `self.stream`."""

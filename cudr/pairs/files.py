@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from cudr.errors import InputError
 from cudr.files.autocorrect import as_typed
@@ -15,7 +14,7 @@ from cudr.pairs.shapes import CLASS, FIRST_YEAR, SHAPES, TEXT, TOKENS, Shape, an
 from cudr.pairs.spacing import ends_in_century, spaced_answers
 from cudr.pairs.types import PromptPair
 
-__all__ = ["AnswerSets", "pair_from", "read_pairs"]
+__all__ = ["AnswerSets", "read_pairs"]
 
 _SPELLINGS = {
     "clean": ["original"],
@@ -82,11 +81,6 @@ def read_pairs(
             raise InputError(f"{where}: the clean and the corrupt prompt are identical.")
         pairs.append(PromptPair(clean, corrupt, *answers, where))
     return pairs
-
-
-def pair_from(row: Mapping[str, Any], where: str) -> PromptPair:
-    """The pair of one dictionary."""
-    return read_pairs([row])[0]._replace(where=where)
 
 
 def _shape_of(row: Mapping[str, str], shapes: Sequence[Shape]) -> Shape:

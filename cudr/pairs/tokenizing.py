@@ -1,33 +1,40 @@
-"""From pairs of text to pairs of tokens. This is the one place that adds BOS to them."""
+"""From pairs of text to pairs of tokens. This is the one place that adds their first token."""
 
 from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import chain
 from typing import Any
 
 from cudr.errors import InputError
+from cudr.pairs.first_token import AUTO, FirstToken
 from cudr.pairs.types import PromptPair, TokenPair, shared_length
 
 # No tokenizer averages more, so longer text is refused without tokenising it.
 _MAX_CHARACTERS_PER_TOKEN = 50
+_LONGEST_PROMPT = 1_000_000
 _TEXTS_AT_A_TIME = 1000  # the tokenizer's own records are many times larger than the tokens
 
 
 class PairTokenizer:
-    def __init__(self, tokenizer: Any, config: Any) -> None:
+    """Tokenises pairs for one model, and refuses those that it cannot take.
+
+    Args:
+        tokenizer: The model's Hugging Face tokenizer.
+        config: The model's config.
+        first_token: What stands before a prompt: `auto`, `none`, or the text of a token.
+    """
+
+    def __init__(self, tokenizer: Any, config: Any, first_token: str = AUTO) -> None:
         self.tokenizer, self.config = tokenizer, config
-        # Qwen has no BOS; its end-of-text token stands between documents, as GPT-2's does.
-        self.bos = tokenizer.bos_token_id
-        self.bos = tokenizer.eos_token_id if self.bos is None else self.bos
-        if self.bos is None:
-            raise InputError(f"{config.name_or_path} has neither a BOS nor an EOS token.")
-        self.bos_text: str = tokenizer.decode([self.bos])
+        self.first_token = FirstToken(tokenizer, config, first_token)
+        self.context = context_length(config)
         self._anchor = self._encode(["\n"])[0]
         self.continuation = cache(self._continuation)
 
     def prompts(self, texts: Sequence[str], places: Sequence[str]) -> list[list[int]]:
         for text, where in zip(texts, places, strict=True):
             self._require_short(text, where)
-        return [ids if ids[:1] == [self.bos] else [self.bos, *ids] for ids in self._encode(texts)]
+        return list(map(self.first_token.before, texts, self._encode(texts)))
 
     def pairs(self, pairs: Sequence[PromptPair]) -> list[TokenPair | None]:
         """None stands for a pair whose answers no single token tells apart."""
@@ -55,10 +62,11 @@ class PairTokenizer:
         )
         shared = right[0][: shared_length(*right, *wrong)]
         longest = max(len(original), len(counterfactual)) + len(shared)
-        if longest > self.config.max_position_embeddings:
+        if longest > self.context:
             raise self._too_long(where, f"{longest:,} tokens")
-        if min(len(original), len(counterfactual)) < 2:
+        if {tuple(original), tuple(counterfactual)} & {(), tuple(self.first_token.ids)}:
             raise InputError(f"{where}: a prompt is empty.")
+        require_in_vocabulary(chain(original, counterfactual, *right, *wrong), self.config, where)
         if any(len(tokens) == len(shared) for tokens in right + wrong):
             return None
         first, second = (sorted({t[len(shared)] for t in group}) for group in (right, wrong))
@@ -70,10 +78,6 @@ class PairTokenizer:
         if isinstance(answer, str):
             self._require_short(answer, where)
             return self.continuation(answer)
-        if not 0 <= answer < self.config.vocab_size:
-            raise InputError(
-                f"{where}: token {answer} is outside the model's {self.config.vocab_size:,} tokens."
-            )
         return [answer]
 
     def _continuation(self, text: str) -> list[int]:
@@ -90,11 +94,26 @@ class PairTokenizer:
         return tokens
 
     def _require_short(self, text: str, where: str) -> None:
-        if len(text) > self.config.max_position_embeddings * _MAX_CHARACTERS_PER_TOKEN:
+        if len(text) > self.context * _MAX_CHARACTERS_PER_TOKEN:
             raise self._too_long(where, f"{len(text):,} characters")
 
     def _too_long(self, where: str, length: str) -> InputError:
         return InputError(
-            f"{where}: a text of {length} is past the model's context of "
-            f"{self.config.max_position_embeddings:,} tokens."
+            f"{where}: a text of {length} is past the model's context of {self.context:,} tokens."
         )
+
+
+def context_length(config: Any) -> int:
+    """The most tokens that the model takes. Some, such as Mamba, name no limit."""
+    return getattr(config.get_text_config(), "max_position_embeddings", None) or _LONGEST_PROMPT
+
+
+def require_in_vocabulary(tokens: Iterable[int], config: Any, where: str) -> None:
+    """A tokenizer may have more tokens than its model, when some were added to it alone."""
+    size, numbers = config.get_text_config().vocab_size, list(tokens)
+    for token in (min(numbers), max(numbers)):
+        if not 0 <= token < size:
+            raise InputError(
+                f"{where}: token {token} is outside the model's {size:,} tokens. Do the model and "
+                "the tokenizer, or the token numbers, belong together?"
+            )

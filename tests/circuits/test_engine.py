@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from cudr.circuits.engine.attribution import attribute
 from cudr.circuits.engine.engine import Engine
 from cudr.circuits.engine.wiring import Wiring
+from cudr.circuits.methods.eap_ig import midpoints
 from cudr.circuits.options import PROTOCOLS, Analysis
-from cudr.circuits.pipeline import exact_effects
 from cudr.errors import InputError
 from cudr.nn.families import describe
 from cudr.nn.packed import final_states
@@ -94,7 +94,7 @@ def test_no_edges_is_the_counterfactual_and_all_edges_the_original_run(model, pa
 def test_scores_equal_finite_differences(model, pairs, options):
     analysis = Analysis(**options)
     engine, step = Engine(model, analysis), 1e-7
-    scores = engine.attribute(pairs, analysis.points).edges
+    scores = engine.attribute(pairs, [analysis.gradient_point]).edges
     (runs,) = engine.prepare(pairs)
     edges, on_original = np.arange(len(scores)), analysis.gradient_on == "original"
     nudges = step * torch.eye(len(edges) + 1, len(edges), dtype=torch.float64)
@@ -142,8 +142,8 @@ def test_mask_gradients_equal_finite_differences(model):
 
 
 def test_integrated_gradients_on_the_embedding_add_up_to_the_whole_effect(model):
-    engine, analysis = Engine(model), Analysis(method="eap_ig", ig_steps=60)
-    scores = engine.attribute(EQUAL, analysis.points)
+    engine = Engine(model)
+    scores = engine.attribute(EQUAL, midpoints(60))
     gap = np.mean([their_gap(model, p, p.original) - their_gap(model, p, p[1]) for p in EQUAL])
     close(scores.edges[engine.graph.writers == 0].sum(), gap, 2e-2)
     close(scores.positions.sum(1), np.bincount(engine.graph.writers, scores.edges))
@@ -164,7 +164,7 @@ def test_one_exact_edge_equals_a_hook_on_the_model(tiny_model, ablation):
         change = (model(prompts).logits - before)[:, -1]
     engine = Engine(model, Analysis(ablation=ablation))
     edge = np.array([engine.graph.edge_number("MLP 0->Resid End")])
-    close(exact_effects(engine, pairs, edge), [(change[:, 7] - change[:, 8]).mean()])
+    close(engine.exact_effects(pairs, edge), [(change[:, 7] - change[:, 8]).mean()])
 
 
 def test_probability_difference_and_kl_follow_their_definitions(tiny_model):

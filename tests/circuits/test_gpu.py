@@ -7,8 +7,9 @@ import torch
 from cudr.causality.beam_search import diverse_beam_search
 from cudr.causality.decoding import Decoding
 from cudr.circuits.engine.engine import Engine
-from cudr.circuits.methods.masks import learn_masks
+from cudr.circuits.methods.learned import Learned
 from cudr.circuits.options import PROTOCOLS, Analysis
+from cudr.circuits.ranks import ALONE
 from cudr.pairs.types import Sample, Task, TokenPair
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -30,8 +31,8 @@ def test_the_gpu_gives_the_scores_and_curves_of_the_cpu(both, ablation):
 
 
 def test_masks_are_learned_on_the_gpu(both):
-    analysis, sample = Analysis(masks={"sizes": (5, 20)}), Sample(Task(""), 0, PAIRS, [], [])
-    cpu, gpu = (learn_masks(Engine(model), sample, analysis) for model in both)
+    analysis, sample = Analysis(masks={"sizes": (5, 20)}), Sample(Task(""), 0, PAIRS, ["a", "b"], [])
+    cpu, gpu = (Learned(Engine(model), analysis).score_all([sample], ALONE)[0].edges for model in both)
     assert np.corrcoef(cpu, gpu)[0, 1] > 0.9
 
 

@@ -4,7 +4,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from cudr.nn.linear import activated, by_head, mixed, tanh_gelu
+from cudr.nn.linear import by_head, linear, mixed, tanh_gelu
 
 
 def random(*shapes):
@@ -24,7 +24,7 @@ def assert_same(ours, plain, inputs):
 
 def test_a_fused_activation():
     assert_same(
-        lambda *args: activated(*args, tanh_gelu),
+        lambda *args: linear(*args, tanh_gelu),
         lambda *args: F.gelu(F.linear(*args), approximate="tanh"),
         random((2, 5, 24), (40, 24), (40,)),
     )

@@ -19,7 +19,8 @@ from cudr.circuits.engine.engine import graph_of
 from cudr.circuits.engine.memory import Footprint
 from cudr.circuits.engine.runs import Runs
 from cudr.circuits.engine.wiring import Wiring
-from cudr.circuits.methods.masks import soft_top
+from cudr.circuits.methods.mask_training import soft_top
+from cudr.circuits.metrics import find_metric, logit_diff
 from cudr.circuits.objective import task_loss
 from cudr.circuits.options import PROTOCOLS
 from cudr.nn.families import describe
@@ -66,10 +67,10 @@ def pairs(count):
 def test_discovery_with_llama_8b_fits_a_48_gb_gpu():
     with torch.device("meta"):
         model = AutoModelForCausalLM.from_config(LLAMA_8B, dtype=torch.bfloat16)
-    footprint = Footprint.of(LLAMA_8B, torch.bfloat16)
+    footprint = Footprint.of(describe(model))
     with PeakMemory(model.parameters()) as memory:
-        runs = Runs(describe(model), pairs(32), "logit_diff", "per_example", NO_MEANS)
-        attribute(runs, graph_of(LLAMA_8B), [0])
+        runs = Runs(describe(model), pairs(32), logit_diff, "per_example", NO_MEANS)
+        attribute(runs, graph_of(describe(model)), [0])
     weights = sum(weight.nbytes for weight in model.parameters())
     planned = footprint.per_head_weights() + 32 * footprint.pair(PREFIX, TAIL)
     print(f"Bytes: weights {weights:.3g}, traced {memory.peak:.3g}, planned {planned:.3g}")
@@ -79,8 +80,8 @@ def test_discovery_with_llama_8b_fits_a_48_gb_gpu():
 
 def test_patching_and_training_read_no_value_from_the_device(tiny_model):
     model = tiny_model("qwen3").to("meta")
-    graph, batch = graph_of(model.config), [*pairs(2), TokenPair([0, 1], [0, 2, 3], [1], [2])]
-    runs = Runs(describe(model), batch, "kl", "per_example", NO_MEANS)
+    graph, batch = graph_of(describe(model)), [*pairs(2), TokenPair([0, 1], [0, 2, 3], [1], [2])]
+    runs = Runs(describe(model), batch, find_metric("kl"), "per_example", NO_MEANS)
     assert attribute(runs, graph, [0.5]).edges.shape == (len(graph),)
     scores = torch.zeros(len(graph), device="meta", requires_grad=True)
     for protocol in PROTOCOLS:
@@ -89,4 +90,4 @@ def test_patching_and_training_read_no_value_from_the_device(tiny_model):
         )
         value = runs.outcomes(runs.patched(wiring, protocol)).sum()
         assert torch.autograd.grad(value, scores)[0].is_meta
-    assert task_loss(describe(model), PairBatch(batch))[0].is_meta
+    assert task_loss(model, PairBatch(batch))[0].is_meta

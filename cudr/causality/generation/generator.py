@@ -9,7 +9,7 @@ from cudr.causality.beam_search import diverse_beam_search
 from cudr.causality.decoding import Decoding
 from cudr.causality.generation.pronoun_preference import PronounTokens, pronoun_preferences
 from cudr.causality.generation.sampling import greedy_or_sampled
-from cudr.nn.cpu_kernels import PackedWeights
+from cudr.causality.generation.steppers import SteppedModel
 
 __all__ = ["Continuation", "ContinuationGenerator", "Decoding", "PromptBatch"]
 
@@ -38,8 +38,7 @@ class ContinuationGenerator:
     def __init__(
         self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, decoding: Decoding
     ) -> None:
-        self.model, self.tokenizer, self.decoding = model, tokenizer, decoding
-        self.weights = PackedWeights()
+        self.model, self.tokenizer, self.decoding = SteppedModel(model), tokenizer, decoding
 
     def __call__(self, batch: PromptBatch) -> list[Continuation]:
         texts = map(self._text, batch.input_ids, self.new_tokens(batch))
@@ -50,10 +49,6 @@ class ContinuationGenerator:
         ]
 
     def new_tokens(self, batch: PromptBatch) -> Sequence[Sequence[int]]:
-        with self.weights.in_use():
-            return self._decode(batch)
-
-    def _decode(self, batch: PromptBatch) -> Sequence[Sequence[int]]:
         if self.decoding.method != "diverse_beam":
             return greedy_or_sampled(
                 self.model, batch.input_ids, batch.rows, self.decoding, batch.new_tokens

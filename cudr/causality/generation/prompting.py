@@ -30,6 +30,7 @@ class PromptEncoder:
     tokenizer: PreTrainedTokenizerBase
     language: str  # its code
     system_prompt: str | None  # None for a foundation model; an instruction model's may be empty
+    start: list[int] | None = None  # in place of the special tokens that the tokenizer adds
 
     @property
     def prompting(self) -> str:
@@ -70,8 +71,9 @@ class PromptEncoder:
 
     def _tokens(self, texts: list[str]) -> list[list[int]]:
         # A chat template writes its own start token.
-        plain = self.system_prompt is None
-        return self.tokenizer(texts, add_special_tokens=plain)["input_ids"] if texts else []
+        own_start = self.system_prompt is None and self.start is None
+        encoded = self.tokenizer(texts, add_special_tokens=own_start)["input_ids"] if texts else []
+        return [[*(self.start or ()), *tokens] for tokens in encoded]
 
 
 def choose_format(

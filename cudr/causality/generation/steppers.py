@@ -2,34 +2,73 @@
 
 from collections.abc import Iterator, Sequence
 from inspect import signature
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import torch
 from torch import Tensor
-from transformers import Cache, PreTrainedModel
+from transformers import Cache
 
-from cudr.causality.generation.token_tree import TokenTree, suits_tree
+from cudr.causality.generation.token_tree import TokenTree
 from cudr.errors import InputError
-from cudr.nn.cpu_kernels import fast_kernels
+from cudr.nn.adapters import inner_model
+from cudr.nn.cpu_kernels import FastLinear
+from cudr.nn.own_forward import wide_logits, without_dropout
+from cudr.nn.parts import wide
+from cudr.nn.verification import description_if_exact
+from cudr.pairs.tokenizing import context_length
+
+
+class Stops(NamedTuple):
+    """The tokens that end a hypothesis, and the one that finished groups count as taking."""
+
+    eos: tuple[int, ...]
+    pad: int | None
+
+    @classmethod
+    def of(cls, model: Any) -> "Stops":
+        eos, pad = model.generation_config.eos_token_id, model.generation_config.pad_token_id
+        ends = (eos,) if isinstance(eos, int) else tuple(eos or ())
+        return cls(ends, ends[0] if pad is None and ends else pad)
 
 
 class Stepper(Protocol):
     def start(self, prompts: Sequence[Sequence[int]]) -> Tensor:
-        """The logits after each prompt, [rows, vocabulary]."""
+        """The logits after each prompt, [rows, vocabulary] in float32."""
 
     def extend(self, parents: Sequence[int], tokens: Sequence[int]) -> Tensor:
         """The logits of new rows, each of which adds a token to a row of the last call."""
 
 
-def steppers(
-    model: PreTrainedModel, prompts: Sequence[Sequence[int]], steps: int = 0, beams: int = 1
-) -> Iterator[tuple[Stepper, list[int]]]:
-    """The fastest steppers that are exact for this model, each with the prompts that it takes."""
-    if prompts and suits_tree(model.config, max(map(len, prompts)) + steps):
-        yield TokenTree(model, steps * beams), list(range(len(prompts)))
-    else:
-        for members in of_equal_length(prompts):
-            yield OwnCache(model), members
+class SteppedModel:
+    """A model made ready to generate. It keeps copies of weights: make a new one if they change."""
+
+    @torch.inference_mode(False)
+    def __init__(self, model: Any) -> None:
+        self.model, self.stops = model, Stops.of(model)
+        self.transformer = description_if_exact(model)
+        if self.transformer:
+            self.transformer.pack_weights()
+        self.kernels = FastLinear()
+
+    @classmethod
+    def of(cls, model: Any) -> "SteppedModel":
+        return model if isinstance(model, cls) else cls(model)
+
+    def steppers(
+        self, prompts: Sequence[Sequence[int]], steps: int = 0, beams: int = 1
+    ) -> Iterator[tuple[Stepper, list[int]]]:
+        """The fastest steppers that are exact here, each with the numbers of its prompts."""
+        if prompts and self.transformer and max(map(len, prompts)) + steps <= self._tree_limit():
+            yield TokenTree(self.transformer, steps * beams), list(range(len(prompts)))
+        else:
+            for members in of_equal_length(prompts):
+                yield OwnCache(self.model, self.kernels), members
+
+    def _tree_limit(self) -> int:
+        """The tree has no sliding window, and some models change their angles past the context."""
+        assert self.transformer
+        windows = [block.window for block in self.transformer.blocks if block.window]
+        return min([context_length(self.model.config), *windows])
 
 
 def of_equal_length(prompts: Sequence[Sequence[int]]) -> list[list[int]]:
@@ -48,10 +87,10 @@ def require_numbers(scores: Tensor) -> None:
 class OwnCache:
     """Steps prompts of one length on the model's own cache, or without one if it has none."""
 
-    def __init__(self, model: PreTrainedModel) -> None:
-        self.model = model
+    def __init__(self, model: Any, kernels: FastLinear) -> None:
+        self.model, self.kernels = model, kernels
         self.cache: dict[str, Cache] = {}
-        trims = "logits_to_keep" in signature(model.forward).parameters
+        trims = "logits_to_keep" in signature(inner_model(model).forward).parameters
         self.options: dict[str, Any] = {"logits_to_keep": 1} if trims else {}
 
     def start(self, prompts: Sequence[Sequence[int]]) -> Tensor:
@@ -66,12 +105,11 @@ class OwnCache:
         return self._forward(new if self.cache else self.sequences)
 
     def _send(self, values: Sequence[object]) -> Tensor:
-        return torch.tensor(values).to(self.model.device, non_blocking=True)
+        return torch.tensor(values, device=self.model.device)
 
     def _forward(self, input_ids: Tensor) -> Tensor:
-        with fast_kernels(self.model):
+        with without_dropout(self.model), wide_logits(self.model), self.kernels:
             output = self.model(input_ids=input_ids, use_cache=True, **self.cache, **self.options)
         # A model takes its cache back under the name by which it returns it.
         self.cache = {name: value for name, value in output.items() if isinstance(value, Cache)}
-        logits: Tensor = output.logits[:, -1]
-        return logits
+        return wide(output.logits[:, -1])

@@ -1,70 +1,44 @@
-"""A model's forward pass over a tree of tokens, in which each distinct prefix runs once.
+"""Generation over a tree of tokens, in which each distinct beginning runs once.
 
-1. The new tokens of all prompts go through the unmodified model as one flat sequence, with their
-   true positions. Only attention mixes tokens, so only attention is replaced.
+1. The new tokens of all prompts go through the plain forward pass as one flat list.
 2. Each prompt has a store of keys and values, with a slot for every token of every beam. A slot is
    written once: when beams fork or die, nothing is copied.
 3. A mask lets each token see the slots of its own ancestors.
 
-Axes: P prompts, Q new slots a prompt, S slots so far, N flat tokens, H key heads, G query heads a
-key head, D the head size.
+Axes beside those of `cudr.nn.transformer`: B prompts, Q new slots a prompt, S slots so far.
 """
 
 from collections.abc import Sequence
 from typing import Any
 
 import torch
-import torch.nn.functional as F
-from torch import Tensor, nn
-from transformers import AttentionInterface, PreTrainedConfig, PreTrainedModel
+from torch import Tensor
 
-from cudr.nn.cpu_kernels import fast_kernels
-
-# Families whose attention is a plain causal softmax. Each is tested against its own forward pass.
-FAMILIES = ("gpt2", "gpt_neox", "llama", "mistral", "qwen2", "qwen3")
-_ATTENTION = "cudr_token_tree"
-
-
-def suits_tree(config: PreTrainedConfig, length: int) -> bool:
-    """Whether sequences of up to `length` tokens need nothing that the tree leaves out."""
-    rotary = (getattr(config, "rope_parameters", None) or {}).get("rope_type")
-    return (
-        config.model_type in FAMILIES
-        and length <= (getattr(config, "sliding_window", None) or length)
-        and rotary not in ("dynamic", "longrope")  # these follow the longest sequence of a batch
-    )
+from cudr.nn.attention import attend, attention_dtype, attention_mask
+from cudr.nn.plain import plain_states
+from cudr.nn.transformer import Block, Transformer
+from cudr.nn.trie import Trie, padded_rows
 
 
 class TokenTree:
     """A `Stepper` with room for `spare_slots` generated tokens a prompt, over all its beams."""
 
-    def __init__(self, model: PreTrainedModel, spare_slots: int) -> None:
-        self.model = model
-        self.spare_slots = spare_slots
-        self.stores: dict[nn.Module, Tensor] = {}  # [2, P, H, all slots, D]
+    def __init__(self, transformer: Transformer, spare_slots: int) -> None:
+        self.transformer, self.spare_slots = transformer, spare_slots
+        self.stores: dict[int, Tensor] = {}  # by layer, [2, B, key heads, all slots, E]
 
     def start(self, prompts: Sequence[Sequence[int]]) -> Tensor:
-        width = max(map(len, prompts))
-        nodes: dict[tuple[int, int], int] = {}
-        tokens: list[int] = []
-        positions, places, last = [], [], []
-        layout = [0] * (len(prompts) * width)
-        for owner, prompt in enumerate(prompts):
-            node = -1
-            for position, token in enumerate(prompt):
-                node = nodes.setdefault((node, token), len(nodes))
-                layout[owner * width + position] = node
-                if node == len(tokens):
-                    tokens.append(token)
-                    positions.append(position)
-                    places.append(owner * width + position)
-            last.append(node)
-        self.prompts, self.used, self.capacity = len(prompts), 0, width + self.spare_slots
+        trie = Trie(prompts)
+        layout, places = padded_rows(trie.paths)
+        self.prompts, width = layout.shape
+        self.used, self.capacity = 0, width + self.spare_slots
+        # For each row of the last call: its prompt, its length, and the slots that it sees.
         self.owners = list(range(len(prompts)))
         self.lengths = [len(prompt) for prompt in prompts]
         self.ancestors = torch.arange(self.capacity) < torch.tensor(self.lengths)[:, None]
         causal = torch.ones(1, width, width, dtype=torch.bool).tril()
-        return self._forward(tokens, positions, layout, places, causal, last)
+        ends = self._send([path[-1] for path in trie.paths])
+        return self._forward(trie.tokens, trie.positions, layout.flatten(), places, causal, ends)
 
     def extend(self, parents: Sequence[int], tokens: Sequence[int]) -> Tensor:
         self.owners = [self.owners[parent] for parent in parents]
@@ -88,73 +62,33 @@ class TokenTree:
         self,
         tokens: Sequence[int],
         positions: Sequence[int],
-        layout: Sequence[int] | Tensor,  # [P * Q]: the flat token in each new slot
-        places: Sequence[int] | Tensor,  # [N]: a new slot that holds each flat token
-        visible: Tensor,  # [P or 1, Q, S]
-        wanted: Sequence[int] | None,
+        layout: Any,  # [B * Q]: the flat token in each new slot
+        places: Any,  # [N]: a new slot that holds each flat token
+        visible: Tensor,  # [B or 1, Q, S]
+        wanted: Tensor | None,
     ) -> Tensor:
-        model = self.model
-
-        def send(values: Sequence[int] | Tensor) -> Tensor:
-            return torch.as_tensor(values).to(model.device, non_blocking=True)
-
-        self.layout, self.places = send(layout), send(places)
-        config = model.config
-        groups = config.num_attention_heads // getattr(
-            config, "num_key_value_heads", config.num_attention_heads
-        )
-        mask = torch.where(send(visible), 0.0, -torch.inf).to(model.dtype)
-        self.mask = mask.repeat_interleave(groups, dim=1)[:, None]  # [P or 1, 1, Q * G, S]
-        usual, config._attn_implementation = config._attn_implementation, _ATTENTION
-        try:
-            with fast_kernels(model):
-                logits: Tensor = model(
-                    input_ids=send(tokens)[None],
-                    position_ids=send(positions)[None],
-                    use_cache=False,
-                    logits_to_keep=0 if wanted is None else send(wanted),
-                    token_tree=self,
-                ).logits[0]
-        finally:
-            config._attn_implementation = usual
+        transformer = self.transformer
+        self.layout, self.places = self._send(layout), self._send(places)
+        self.dtype = attention_dtype(transformer.blocks[0].output.weight)
+        self.mask = attention_mask(self._send(visible), transformer.blocks[0], self.dtype)
+        flat = self._send(tokens), self._send(positions)
+        states = plain_states(transformer, *flat, self._attend, wanted)
         self.used = visible.shape[-1]
-        return logits
+        return transformer.unembed(states)
 
-    def attend(
-        self, layer: nn.Module, query: Tensor, key: Tensor, value: Tensor, scale: float | None
-    ) -> Tensor:
-        """[1, heads, N, D] in, [1, N, heads, D] out, as transformers has it."""
-        heads, size, end = key.shape[1], key.shape[3], self.mask.shape[-1]
-
-        def by_prompt(flat: Tensor) -> Tensor:  # [P, H, Q, G or 1, D]
-            slots = flat[0].transpose(0, 1).index_select(0, self.layout)
-            return slots.view(self.prompts, end - self.used, heads, -1, size).transpose(1, 2)
+    def _attend(self, layer: int, block: Block, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+        def by_prompt(flat: Tensor) -> Tensor:  # [B, Q, its heads, E]
+            slots = flat.to(self.dtype).index_select(0, self.layout)
+            return torch.unflatten(slots, 0, (self.prompts, -1))
 
         if layer not in self.stores:
-            self.stores[layer] = value.new_empty(2, self.prompts, heads, self.capacity, size)
-        keys, values = self.stores[layer][:, :, :, :end]
-        keys[:, :, self.used :] = by_prompt(key)[:, :, :, 0]
-        values[:, :, self.used :] = by_prompt(value)[:, :, :, 0]
-        queries = by_prompt(query).to(keys.dtype)
-        mixed = F.scaled_dot_product_attention(
-            queries.flatten(2, 3), keys, values, self.mask, scale=scale
-        )
-        by_slot: Tensor = mixed.unflatten(2, queries.shape[2:4]).transpose(1, 2).flatten(0, 1)
-        return by_slot.index_select(0, self.places).flatten(1, 2)[None]
+            shape = 2, self.prompts, block.key_heads, self.capacity, block.head_width
+            self.stores[layer] = v.new_empty(shape, dtype=self.dtype)
+        keys, values = self.stores[layer][:, :, :, : self.mask.shape[-1]]
+        keys[:, :, self.used :] = by_prompt(k).transpose(1, 2)
+        values[:, :, self.used :] = by_prompt(v).transpose(1, 2)
+        mixed = attend(block, by_prompt(q), keys, values, self.mask)
+        return mixed.flatten(0, 1).index_select(0, self.places)
 
-
-def _tree_attention(
-    module: nn.Module,
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    attention_mask: Tensor | None,
-    *,
-    token_tree: TokenTree,
-    scaling: float | None = None,
-    **_: Any,
-) -> tuple[Tensor, None]:
-    return token_tree.attend(module, query, key, value, scaling), None
-
-
-AttentionInterface.register(_ATTENTION, _tree_attention)
+    def _send(self, values: Any) -> Tensor:
+        return torch.as_tensor(values, device=self.transformer.device)

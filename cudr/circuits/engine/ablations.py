@@ -5,8 +5,10 @@ from collections.abc import Iterable, Sequence
 import torch
 from torch import Tensor
 
-from cudr.circuits.engine.patched import Trace
 from cudr.circuits.engine.tails import Tails
+from cudr.circuits.engine.traces import Recording, Trace
+from cudr.circuits.graph import attention_site, mlp_site
+from cudr.nn.transformer import Block
 
 # For each run, the embedding's and each site's mean output by distance from the prompt's end.
 Means = Sequence[list[Tensor] | None]
@@ -14,6 +16,7 @@ NO_MEANS: Means = (None, None)
 
 
 def position_means(chunks: Iterable[tuple[Tails, list[Trace]]], length: int) -> Means:
+    """Average both runs over all chunks of pairs, whose longest tail has `length` tokens."""
     sums: list[list[Tensor]] = [[], []]
     for tails, traces in chunks:
         for totals, trace, real in zip(sums, traces, tails.real, strict=True):
@@ -33,12 +36,18 @@ def ablated(tails: Tails, like: Trace, means: list[Tensor] | None) -> Trace:
         embedding, *outputs = map(torch.zeros_like, [like.embedding, *like.outputs])
     else:
         embedding, *outputs = (mean[None, tails.from_end] for mean in means)
-    stream, streams, qkv = embedding, [], []
-    for block, values, mlp in zip(
-        tails.transformer.blocks, outputs[::2], outputs[1::2], strict=True
-    ):
-        qkv.append(block.qkv(stream))
-        attended = stream + block.output(values.flatten(2))
-        streams += [stream, stream if tails.transformer.parallel else attended]
-        stream = attended + mlp
-    return Trace(embedding, outputs, [*streams, stream], qkv)
+    run = _GivenOutputs(tails, embedding, outputs)
+    run.final_states()
+    return run.trace
+
+
+class _GivenOutputs(Recording):
+    def __init__(self, tails: Tails, embedding: Tensor, outputs: list[Tensor]) -> None:
+        super().__init__(tails.transformer, tails, embedding, sides=torch.empty(0))
+        self.given = outputs
+
+    def head_outputs(self, layer: int, block: Block, qkv: Tensor) -> Tensor:
+        return self.given[attention_site(layer)]
+
+    def mlp_output(self, layer: int, block: Block, stream: Tensor) -> Tensor:
+        return self.given[mlp_site(layer)]

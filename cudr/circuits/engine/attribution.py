@@ -16,9 +16,11 @@ from torch import Tensor
 
 from cudr.circuits.engine.runs import Runs
 from cudr.circuits.engine.tails import COUNTERFACTUAL, ORIGINAL
-from cudr.circuits.graph import Graph
+from cudr.circuits.graph import EMBEDDING, Graph
 from cudr.nn.linear import by_head, linear
-from cudr.nn.transformer import Block, wide
+from cudr.nn.parts import wide
+from cudr.nn.relevance import with_relevance_rules
+from cudr.nn.transformer import Transformer
 
 
 class Attribution(NamedTuple):
@@ -36,29 +38,38 @@ def gradients_allowed() -> Iterator[None]:
 
 
 @torch.no_grad()
-def attribute(runs: Runs, graph: Graph, points: Sequence[float]) -> Attribution:
-    """Scores from the mean gradient at `points` between the counterfactual (0) and original run."""
+def attribute(
+    runs: Runs, graph: Graph, points: Sequence[float], relevance: bool = False
+) -> Attribution:
+    """Scores from the mean gradient at `points` between the counterfactual (0) and original run.
+
+    With `relevance`, the gradient follows the rules of `cudr.nn.relevance`.
+    """
+    transformer = runs.tails.transformer
+    differentiated = with_relevance_rules(transformer) if relevance else transformer
     edges = runs.tails.embeddings.new_zeros(len(graph))
     positions = edges.new_zeros(len(graph.writer_names), runs.tails.shape[1])
     differences = None
     for point in points:
-        streams, gradients, side_gradients = _gradients(runs, point)
+        streams, gradients, side_gradients = _gradients(runs, point, differentiated)
         if differences is None:
             differences = _differences(runs, graph, on_original=list(points) == [ORIGINAL])
-        flowing = torch.zeros_like(streams[0][0])  # the gradient of all later readers together
+        flowing = torch.zeros_like(differences[0])  # the gradient of all later readers together
         by_token = edges.new_zeros(differences.shape[:2])
         end = len(graph)
         for site in reversed(range(len(gradients))):
-            readers = gradients.pop()[0]
-            if readers.ndim == 3:
-                block = runs.tails.transformer.blocks[site // 2]
-                readers = _at_stream(block, streams[site][0], readers)
-            else:
-                readers = readers[None]
+            readers, layer = gradients.pop(), site // 2
+            reads_for_heads = readers.ndim == 4  # [1, N, 3H, E], and not [1, N, D]
+            if reads_for_heads:
+                weights = transformer.blocks[layer].reader_weights
+                at_norm = wide(by_head(readers[0].transpose(0, 1), weights.mT))  # [3H, N, D]
+                norm = differentiated.blocks[layer].attention_norm
+                readers = norm.backward_(streams[site][0], at_norm)
             fan_in = graph.site_fan_in[site]
             scores = linear(readers.flatten(1), differences[:fan_in].flatten(1))
-            if len(scores) > 1:
-                scores[: 2 * graph.heads, 0] += side_gradients[site // 2].flatten()
+            if reads_for_heads:
+                queries_and_keys = slice(2 * graph.heads)
+                scores[queries_and_keys, EMBEDDING] += side_gradients[layer].flatten()
                 scores = scores if graph.split_qkv else scores.unflatten(0, (3, -1)).sum(0)
             edges[end - scores.numel() : end] += scores.flatten()
             end -= scores.numel()
@@ -70,12 +81,15 @@ def attribute(runs: Runs, graph: Graph, points: Sequence[float]) -> Attribution:
     return Attribution(edges / len(points), positions / len(points))
 
 
-def _gradients(runs: Runs, point: float) -> tuple[list[Tensor], list[Tensor], Tensor]:
+def _gradients(
+    runs: Runs, point: float, transformer: Transformer
+) -> tuple[list[Tensor], list[Tensor], Tensor]:
+    """What each site reads, the gradient at each site's tap, and that of the heads' sides."""
     follows_sides = runs.tails.unequal and runs.ablation == "per_example"
     sides = runs.sides(point).requires_grad_(follows_sides)
     with torch.enable_grad():
-        trace, states = runs.record(point, sides)
-        wanted = [*trace.taps, sides] if follows_sides else trace.taps
+        trace, states, taps = runs.record(point, sides, transformer)
+        wanted = [*taps, sides] if follows_sides else taps
         found = list(torch.autograd.grad(runs.measure(states).sum(), wanted))
     return trace.streams, found, found.pop() if follows_sides else torch.zeros_like(sides)
 
@@ -85,19 +99,13 @@ def _differences(runs: Runs, graph: Graph, on_original: bool) -> Tensor:
 
     The run that the gradient is not taken on is the donor, so an ablation replaces that one.
     """
-    high = runs.plain(ORIGINAL)[0] if on_original else runs.donor(ORIGINAL)
-    low = runs.donor(COUNTERFACTUAL) if on_original else runs.plain(COUNTERFACTUAL)[0]
+    high = runs.plain(ORIGINAL).trace if on_original else runs.donor(ORIGINAL)
+    low = runs.donor(COUNTERFACTUAL) if on_original else runs.plain(COUNTERFACTUAL).trace
     differences = high.embedding.new_empty(len(graph.writer_names), *high.embedding.shape[1:])
-    differences[0] = high.embedding[0] - low.embedding[0]
+    differences[EMBEDDING] = high.embedding[0] - low.embedding[0]
     for site, (start, end) in enumerate(pairwise(graph.writer_starts)):
         change = high.outputs[site] - low.outputs[site]
         if site % 2 == 0:
             change = runs.tails.transformer.blocks[site // 2].write(change[0].transpose(0, 1))
         differences[start:end] = change
     return differences
-
-
-def _at_stream(block: Block, stream: Tensor, qkv_gradients: Tensor) -> Tensor:
-    """[N, 3H, E] to [3H, N, D]"""
-    normed = by_head(qkv_gradients.transpose(0, 1), block.reader_weights.mT)
-    return block.attention_norm.backward_(stream, wide(normed))

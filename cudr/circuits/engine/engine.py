@@ -10,12 +10,15 @@ from torch import Tensor
 from cudr.circuits.engine import memory
 from cudr.circuits.engine.ablations import NO_MEANS, Means, position_means
 from cudr.circuits.engine.attribution import Attribution, attribute, gradients_allowed
-from cudr.circuits.engine.runs import Runs
+from cudr.circuits.engine.runs import Runs, wires_live_edges
 from cudr.circuits.engine.tails import COUNTERFACTUAL, SIDES, cut
 from cudr.circuits.engine.wiring import Wiring
 from cudr.circuits.graph import Edges, Graph
+from cudr.circuits.metrics import find_metric, logit_diff
 from cudr.circuits.options import Analysis, Protocol
-from cudr.nn.families import checked_description
+from cudr.circuits.results import METRIC, PLAIN_RUNS
+from cudr.nn.transformer import Transformer
+from cudr.nn.verification import checked_description
 from cudr.pairs.types import TokenPair
 
 
@@ -35,9 +38,9 @@ class Engine:
     def __init__(self, model: Any, settings: Analysis | None = None) -> None:
         settings = settings or Analysis()
         self.transformer = checked_description(model)
-        self.metric, self.ablation = settings.metric, settings.ablation
-        self.footprint = memory.Footprint.of(model.config, model.dtype, self.metric != "logit_diff")
-        self.graph = graph_of(model.config, settings.split_qkv)
+        self.metric, self.ablation = find_metric(settings.metric), settings.ablation
+        self.footprint = memory.Footprint.of(self.transformer, self.metric is not logit_diff)
+        self.graph = graph_of(self.transformer, settings.split_qkv)
         default = memory.default_budget(self.transformer.device, self.footprint)
         self.budget = settings.memory_gb * 1e9 if settings.memory_gb else default
         self._last: Runs | None = None
@@ -48,12 +51,16 @@ class Engine:
         pairs: Sequence[TokenPair],
         points: Sequence[float] = (COUNTERFACTUAL,),
         share: slice = slice(None),
+        relevance: bool = False,
     ) -> Attribution:
-        """Scores summed over the share and divided by the number of all pairs, on the CPU."""
+        """Scores summed over the share and divided by the number of all pairs, on the CPU.
+
+        `points` and `relevance` are those of `attribution.attribute`.
+        """
         edges = torch.zeros(len(self.graph), dtype=torch.float64)
         positions = edges.new_zeros(len(self.graph.writer_names), self._longest_tail(pairs))
         for runs in self.prepare(pairs, share):
-            found = attribute(runs, self.graph, points)
+            found = attribute(runs, self.graph, points, relevance)
             edges += found.edges.cpu()
             positions[:, : found.positions.shape[1]] += found.positions.cpu()
             del runs  # or two chunks would be alive while the next is made
@@ -75,7 +82,7 @@ class Engine:
         rows = list(SIDES)
         for circuit in circuits:
             form, edges = self._cheapest(*circuit)
-            rows.append(2 + distinct.setdefault((form, edges.tobytes()), len(distinct)))
+            rows.append(PLAIN_RUNS + distinct.setdefault((form, edges.tobytes()), len(distinct)))
         unique = [(form, np.frombuffer(edges, np.int64)) for form, edges in distinct]
         parts = []
         for runs in self.prepare(pairs, share):
@@ -85,6 +92,14 @@ class Engine:
         if parts:
             outcomes[:, share] = torch.cat(parts, 1)[rows].double()
         return outcomes
+
+    def exact_effects(
+        self, pairs: Sequence[TokenPair], edges: Edges, share: slice = slice(None)
+    ) -> Tensor:
+        """The paper's Eq. 1: the mean change in the metric when one edge alone is patched in."""
+        circuits: list[tuple[Protocol, Edges]] = [("patch_in", edge) for edge in edges[:, None]]
+        metric = self.evaluate(pairs, circuits, share)[..., METRIC]
+        return (metric[PLAIN_RUNS:] - metric[COUNTERFACTUAL]).mean(1)
 
     def prepare(self, pairs: Sequence[TokenPair], share: slice = slice(None)) -> Iterator[Runs]:
         """The share in order, in chunks that fit the budget."""
@@ -102,6 +117,11 @@ class Engine:
             self._last = Runs(self.transformer, list(pairs), self.metric, self.ablation, means)
         return self._last
 
+    @property
+    def needs_input(self) -> bool:
+        """Whether a path must start at the input to carry anything. An ablation acts everywhere."""
+        return self.ablation == "per_example"
+
     def forget(self) -> None:
         self._last = None
 
@@ -109,16 +129,16 @@ class Engine:
         if self.ablation != "mean":
             return NO_MEANS
         chunks = (self.runs(pairs[part]) for part in self.chunks(pairs))
-        plain = ((runs.tails, [runs.plain(side)[0] for side in SIDES]) for runs in chunks)
+        plain = ((runs.tails, [runs.plain(side).trace for side in SIDES]) for runs in chunks)
         return position_means(plain, self._longest_tail(pairs))
 
     def cut(self, pair: TokenPair) -> tuple[int, int]:
         return cut(pair, share_prefix=self.ablation == "per_example")
 
     def _outcomes(self, runs: Runs, circuits: list[tuple[_Form, Edges]]) -> Tensor:
-        ends = torch.cat([runs.plain(side)[1] for side in SIDES])
-        outcomes = ends.new_empty(2 + len(circuits), len(runs.pairs), 2)
-        outcomes[:2] = runs.outcomes(ends)
+        ends = torch.cat([runs.plain(side).states for side in SIDES])
+        outcomes = ends.new_empty(PLAIN_RUNS + len(circuits), len(runs.pairs), 2)
+        outcomes[:PLAIN_RUNS] = runs.outcomes(ends)
         each = sum(self.footprint.circuit(*self.cut(pair)) for pair in runs.pairs)
         at_once = memory.circuits_at_once(each, len(runs.tails.cells), self.budget, ends.device)
         for form in dict(circuits):
@@ -128,7 +148,7 @@ class Engine:
             for part in memory.chunks([1] * len(chosen), at_once):
                 edges = [circuits[index][1] for index in chosen[part]]
                 wiring = Wiring(self.graph, edges, ends, complement=form.complement)
-                rows = [2 + index for index in chosen[part]]
+                rows = [PLAIN_RUNS + index for index in chosen[part]]
                 outcomes[rows] = runs.outcomes(runs.patched(wiring, form.protocol))
         return outcomes
 
@@ -137,14 +157,15 @@ class Engine:
         edges = np.unique(np.asarray(edges, np.int64))
         if complement := 2 * len(edges) > len(self.graph):
             edges = np.delete(np.arange(len(self.graph)), edges)
-        if (protocol == "keep_only") != complement:  # where dangling edges change nothing
-            edges = edges[self.graph.connected(edges, from_input=self.ablation == "per_example")]
+        # A dangling live edge changes nothing, unless a norm ties a layer's heads together.
+        if wires_live_edges(protocol, complement) and not self.transformer.blocks[0].output_norm:
+            edges = edges[self.graph.connected(edges, self.needs_input)]
         return _Form(protocol, complement), edges
 
     def _longest_tail(self, pairs: Sequence[TokenPair]) -> int:
         return max(self.cut(pair)[1] for pair in pairs)
 
 
-def graph_of(config: Any, split_qkv: bool = True) -> Graph:
-    parallel = config.model_type == "gpt_neox" and config.use_parallel_residual
-    return Graph(config.num_hidden_layers, config.num_attention_heads, split_qkv, parallel)
+def graph_of(transformer: Transformer, split_qkv: bool = True) -> Graph:
+    blocks = transformer.blocks
+    return Graph(len(blocks), blocks[0].heads, split_qkv, transformer.parallel)

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import torch
+
+from cudr.nn.transformer import Transformer
 
 _FLOAT = 4
 _CPU_BUDGET = 0.8e9
@@ -24,18 +26,17 @@ class Footprint:
     weight_bytes: int
 
     @classmethod
-    def of(cls, config: Any, dtype: torch.dtype, full_logits: bool = False) -> Self:
-        heads, width = config.num_attention_heads, config.hidden_size
-        inner = getattr(config, "intermediate_size", None) or getattr(config, "n_inner", None)
+    def of(cls, transformer: Transformer, full_logits: bool = False) -> Self:
+        block = transformer.blocks[0]
         return cls(
-            layers=config.num_hidden_layers,
-            heads=heads,
-            key_heads=getattr(config, "num_key_value_heads", None) or heads,
-            head_width=getattr(config, "head_dim", None) or width // heads,
-            width=width,
-            mlp_width=inner or 4 * width,
-            vocabulary=config.vocab_size if full_logits else 0,
-            weight_bytes=dtype.itemsize,
+            layers=len(transformer.blocks),
+            heads=block.heads,
+            key_heads=block.key_heads,
+            head_width=block.head_width,
+            width=transformer.width,
+            mlp_width=block.mlp.down.weight.shape[1],
+            vocabulary=transformer.vocabulary if full_logits else 0,
+            weight_bytes=transformer.dtype.itemsize,
         )
 
     def per_head_weights(self) -> int:
@@ -54,6 +55,16 @@ class Footprint:
         for_tail = self.layers * self._layer(prefix + tail) + self._writers_and_readers()
         working = prefix * for_prefix + tail * for_tail + 4 * self.vocabulary
         return self.held(prefix, tail) + working * _FLOAT
+
+    def masked(self, prefix: int, tail: int) -> int:
+        """The peak bytes for one pair in a step of mask learning.
+
+        Beyond what attribution holds, autograd keeps each head reader's input, before and after
+        the norm.
+        """
+        return (
+            self.pair(prefix, tail) + tail * self.layers * 2 * 3 * self.heads * self.width * _FLOAT
+        )
 
     def circuit(self, prefix: int, tail: int) -> int:
         """The peak bytes for one pair under one more circuit, however many edges it has."""

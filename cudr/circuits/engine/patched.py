@@ -11,151 +11,116 @@ node that nothing reads. Either formula on the edges that a circuit lacks equals
 that it has, so no circuit needs more than half of all edges wired.
 """
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
-
 from torch import Tensor
 
 from cudr.circuits.engine.gaps import Gaps
 from cudr.circuits.engine.tails import Tails
+from cudr.circuits.engine.traces import Trace
 from cudr.circuits.engine.wiring import Wiring
-from cudr.nn.transformer import Block, wide
+from cudr.circuits.graph import attention_site, mlp_site
+from cudr.nn.parts import wide
+from cudr.nn.transformer import Block, ForwardPass
 
 
-@dataclass
-class Trace:
-    """A run without patches, by site."""
+class _PatchedPass(ForwardPass):
+    """What the two formulas share. `sides` is [layers, C, 2, H]; see `tails`."""
 
-    embedding: Tensor  # [1, N, D]
-    outputs: list[Tensor] = field(default_factory=list)  # [1, N, H, E] or, for an MLP, [1, N, D]
-    streams: list[Tensor] = field(default_factory=list)  # [1, N, D] what each site reads
-    qkv: list[Tensor] = field(default_factory=list)  # [1, N, 3H, E] by layer
-    taps: list[Tensor] = field(default_factory=list)  # where the readers' gradients are taken
+    sign: int  # with which a reader takes the gaps
 
+    def __init__(self, tails: Tails, wiring: Wiring, sides: Tensor, host: Trace, donor: Trace):
+        super().__init__(tails.transformer, host.embedding)
+        self.tails, self.wiring, self.sides = tails, wiring, sides
+        self.host, self.donor = host, donor
+        self.gaps = Gaps(wiring, host.embedding)
+        gap = host.embedding - donor.embedding
+        self.gaps.add(wiring.embedding, gap.expand(len(wiring.embedding.numbers), -1, -1))
 
-class Patch(NamedTuple):
-    wiring: Wiring
-    host: Trace
-    donor: Trace
-    keep_only: bool
+    def final_states(self) -> Tensor:
+        """The normed stream at the end of each prompt, [C, B, D]."""
+        self.run_layers()
+        output_site = len(self.wiring.writers)
+        final = self._read_stream(output_site, self._output_stream())
+        return self.transformer.final_norm(final.index_select(1, self.tails.last))
 
+    def _output_stream(self) -> Tensor:
+        return self.stream
 
-def forward(tails: Tails, sides: Tensor, run: Trace | Patch) -> Tensor:
-    """The normed final stream [C, B, D]. A `Trace` that holds only an embedding is filled in.
+    def _read_stream(self, site: int, shared: Tensor) -> Tensor:
+        """What an MLP or the output reads under each circuit, [C, N, D]."""
+        shared, readers = self._for_all(shared), self.wiring.readers[site]
+        if not any(readers.counts):
+            return shared
+        return shared.index_copy(0, readers.circuits, self.gaps.inputs(site, shared, self.sign))
 
-    `sides` is [layers, C, 2, H]; see `tails`.
-    """
-    state = _Recording(run) if isinstance(run, Trace) else _Patching(run)
-    transformer = tails.transformer
-    for layer, block in enumerate(transformer.blocks):
-        site, before = 2 * layer, state.live
-        if not state.skips(site, block):
-            values = tails.attend(layer, state.head_inputs(site, block, before), sides[layer])
-            state.write_heads(site, block, values)
-        if not state.skips(site + 1, block):
-            inputs = state.inputs(site + 1, before if transformer.parallel else state.live)
-            state.write_mlp(site + 1, wide(block.mlp(block.mlp_norm(inputs))))
-    final = state.inputs(2 * len(transformer.blocks), state.live)
-    return transformer.final_norm(final.index_select(1, tails.last))
-
-
-class _Recording:
-    def __init__(self, trace: Trace) -> None:
-        self.trace, self.live = trace, trace.embedding
-
-    def skips(self, site: int, block: Block) -> bool:
-        return False
-
-    def head_inputs(self, site: int, block: Block, stream: Tensor) -> Tensor:
-        qkv = block.qkv(stream)
-        self.trace.qkv.append(qkv.detach())
-        return self._tap(stream, qkv)
-
-    def inputs(self, site: int, stream: Tensor) -> Tensor:
-        # A view of its own has the gradient of this reader alone, without that of later ones.
-        return self._tap(stream, stream.view_as(stream))
-
-    def write_heads(self, site: int, block: Block, values: Tensor) -> None:
-        self.trace.outputs.append(values.detach())
-        self.live = self.live + block.output(values.flatten(2))
-
-    def write_mlp(self, site: int, output: Tensor) -> None:
-        self.trace.outputs.append(output.detach())
-        self.live = self.live + output
-
-    def _tap(self, stream: Tensor, tap: Tensor) -> Tensor:
-        self.trace.streams.append(stream.detach())
-        if tap.requires_grad:
-            self.trace.taps.append(tap)
-        return tap
-
-
-class _Patching:
-    def __init__(self, patch: Patch) -> None:
-        self.wiring, self.host, self.donor, self.keep_only = patch
-        self.sign = 1 if self.keep_only else -1
-        self.live = self.host.embedding
-        self.gaps = Gaps(self.wiring, self.live)
-        gap = self.live - self.donor.embedding
-        self.gaps.add(self.wiring.embedding, gap.expand(len(self.wiring.embedding.numbers), -1, -1))
-
-    def skips(self, site: int, block: Block) -> bool:
-        """Step over a site that need not be computed, and say whether it was one."""
-        if self.keep_only:
-            return not any(self.wiring.writers[site].counts)
-        if site >= self.wiring.first_site:
-            return False
-        # Before the first patched reader, the live run is the host's cached one.
-        output = self.host.outputs[site]
-        if site % 2:
-            self.write_mlp(site, output)
-        else:
-            self._add_head_gaps(site, block, output)
-            self.live = self.host.streams[site + 2] - self.host.outputs[site + 1]
-        return True
-
-    def head_inputs(self, site: int, block: Block, live: Tensor) -> Tensor:
-        if self.keep_only:
-            stream, qkv = self.donor.streams[site], self.donor.qkv[site // 2]
-        else:
-            is_hosts = site == self.wiring.first_site
-            stream, qkv = live, self.host.qkv[site // 2] if is_hosts else block.qkv(live)
+    def _run_heads(self, layer: int, block: Block, shared: Tensor, shared_qkv: Tensor) -> Tensor:
+        """The heads' outputs [C, N, H, E], where only readers with an edge get a q, k or v anew."""
+        site, qkv = attention_site(layer), self._for_all(shared_qkv)
         circuits, readers, counts = self.wiring.readers[site]
         if any(counts):
-            inputs = self.gaps.inputs(site, self._for_all(stream), self.sign)
-            qkv = self._for_all(qkv).clone()
+            inputs = self.gaps.inputs(site, self._for_all(shared), self.sign)
+            qkv = qkv.clone()
             qkv[circuits, :, readers] = block.read(inputs, readers)
-        return self._for_all(qkv)
+        return self.tails.attend(layer, block, qkv, self.sides[layer])
 
-    def inputs(self, site: int, live: Tensor) -> Tensor:
-        stream = self._for_all(self.donor.streams[site] if self.keep_only else live)
-        readers = self.wiring.readers[site]
-        if any(readers.counts):
-            stream = stream.index_copy(
-                0, readers.circuits, self.gaps.inputs(site, stream, self.sign)
-            )
-        if self.keep_only and site < len(self.wiring.writers):
-            return stream[self.wiring.writers[site].circuits]
-        return stream
-
-    def write_heads(self, site: int, block: Block, values: Tensor) -> None:
-        self._add_head_gaps(site, block, values)
-        if not self.keep_only:
-            self.live = self.live + block.output(values.flatten(2))
-
-    def write_mlp(self, site: int, output: Tensor) -> None:
-        writers = self.wiring.writers[site]
-        if not self.keep_only:
-            self.live = self.live + output
-            output = self._for_all(output)[writers.circuits]
-        self.gaps.add(writers, output - self.donor.outputs[site])
-
-    def _add_head_gaps(self, site: int, block: Block, values: Tensor) -> None:
+    def _add_head_gaps(self, site: int, block: Block, outputs: Tensor) -> None:
         writers = self.wiring.writers[site]
         if any(writers.counts):
-            gaps = self._for_all(values - self.donor.outputs[site])
+            gaps = self._for_all(outputs - self.donor.outputs[site])
             chosen = gaps[writers.circuits, :, writers.numbers]
             self.gaps.add(writers, block.write(chosen, writers.numbers))
 
     def _for_all(self, x: Tensor) -> Tensor:
         return x.expand(self.wiring.size, *x.shape[1:])
+
+
+class KeepOnly(_PatchedPass):
+    """Readers get the donor's stream and the gaps on their edges. No live stream is needed."""
+
+    sign = 1
+
+    def attention(self, layer: int, block: Block) -> None:
+        site = attention_site(layer)
+        if any(self.wiring.writers[site].counts):
+            outputs = self._run_heads(layer, block, self.donor.streams[site], self.donor.qkv[layer])
+            self._add_head_gaps(site, block, outputs)
+
+    def mlp(self, layer: int, block: Block, stream: Tensor) -> None:
+        site = mlp_site(layer)
+        writers = self.wiring.writers[site]
+        if any(writers.counts):
+            inputs = self._read_stream(site, self.donor.streams[site])[writers.circuits]
+            output = wide(block.mlp(block.mlp_norm(inputs)))
+            self.gaps.add(writers, output - self.donor.outputs[site])
+
+    def _output_stream(self) -> Tensor:
+        return self.donor.streams[-1]
+
+
+class PatchIn(_PatchedPass):
+    """Readers get the live stream less the gaps on their edges.
+
+    Up to the first patched reader, the live run is the host's cached one.
+    """
+
+    sign = -1
+
+    def attention(self, layer: int, block: Block) -> None:
+        site, host = attention_site(layer), self.host
+        if site < self.wiring.first_site:
+            outputs = host.outputs[site]
+            self.stream = host.streams[attention_site(layer + 1)] - host.outputs[mlp_site(layer)]
+        else:
+            qkv = host.qkv[layer] if site == self.wiring.first_site else block.qkv(self.stream)
+            outputs = self._run_heads(layer, block, self.stream, qkv)
+            self.stream = self.stream + block.write_all(outputs)
+        self._add_head_gaps(site, block, outputs)
+
+    def mlp(self, layer: int, block: Block, stream: Tensor) -> None:
+        site = mlp_site(layer)
+        if site < self.wiring.first_site:
+            output = self.host.outputs[site]
+        else:
+            output = wide(block.mlp(block.mlp_norm(self._read_stream(site, stream))))
+        self.stream = self.stream + output
+        writers = self.wiring.writers[site]
+        self.gaps.add(writers, self._for_all(output)[writers.circuits] - self.donor.outputs[site])

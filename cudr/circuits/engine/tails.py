@@ -16,16 +16,21 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from cudr.nn.attention import rotate
 from cudr.nn.packed import prefix_cache
-from cudr.nn.transformer import Transformer, rotate, wide
+from cudr.nn.parts import soft_capped, wide
+from cudr.nn.transformer import Block, Transformer
 from cudr.pairs.types import TokenPair, shared_length
 
 SIDES = COUNTERFACTUAL, ORIGINAL = 0, 1
+# A hidden key may outscore all visible ones by so much that its exponential overflows.
+_MAX_HIDDEN_LOGIT = 20.0
 
 
 def cut(pair: TokenPair, share_prefix: bool = True) -> tuple[int, int]:
-    """The lengths of a pair's prefix and tail. The first token, BOS, is always prefix."""
-    prefix = shared_length(pair.original[:-1], pair.counterfactual[:-1]) if share_prefix else 1
+    """The lengths of a pair's prefix and tail. A first token that both share is always prefix."""
+    prefix = shared_length(pair.original[:-1], pair.counterfactual[:-1])
+    prefix = prefix if share_prefix else min(prefix, 1)
     return prefix, max(len(pair.original), len(pair.counterfactual)) - prefix
 
 
@@ -35,7 +40,10 @@ class Tails:
     ) -> None:
         self.transformer = transformer
         starts, lengths = np.array([cut(pair, share_prefix) for pair in pairs]).T
-        prefixes = [pair.original[:start] for pair, start in zip(pairs, starts, strict=True)]
+        # A pair that differs from its first token on gets a prefix that its tail cannot see.
+        prefixes = [
+            pair.original[: max(start, 1)] for pair, start in zip(pairs, starts, strict=True)
+        ]
         self.cache = prefix_cache(transformer, prefixes)
 
         column = np.arange(lengths.max())
@@ -65,9 +73,10 @@ class Tails:
         packed = tensor(positions[:, filled])
         with torch.no_grad():
             self.embeddings = transformer.embed(tensor(tokens)[:, self.cells], packed)  # [2, N, D]
-        self.angles = [transformer.rotary(run) for run in packed] if transformer.rotary else None
+        # For each layer, the angles of the counterfactual and of the original run.
+        self.angles = list(zip(*map(transformer.angles, packed), strict=True))
 
-        before = np.arange(starts.max())
+        before = np.arange(max(starts.max(), 1))
         on_prefix = np.broadcast_to((before < starts[:, None])[:, None], (*real.shape, len(before)))
         on_tail = (column[:, None] > column) & real[:, :, None] | (column[:, None] == column)
         visible = np.concatenate([on_prefix, on_tail], -1)  # [2, B, T, P + T]
@@ -78,12 +87,16 @@ class Tails:
             for window in {block.window for block in transformer.blocks}
         }
 
-    def attend(self, layer: int, qkv: Tensor, sides: Tensor) -> Tensor:
-        """Each head's values [C, N, H, E], from `qkv` [C, N, 3H, E] and `sides` [C, 2, H]."""
-        block = self.transformer.blocks[layer]
+    def attend(self, layer: int, block: Block, qkv: Tensor, sides: Tensor) -> Tensor:
+        """Each head's output [C, N, H, E], from `qkv` [C, N, 3H, E] and `sides` [C, 2, H].
+
+        Unlike `cudr.nn.attention.attend`, all circuits share one copy of the prefix, and a key can
+        be partly present.
+        """
         q, k, v = qkv.chunk(3, -2)
-        q = rotate(block.query_norm(q), self._angles(sides[:, 0])) * block.scale
-        k = rotate(block.key_norm(k), self._angles(sides[:, 1]))
+        query_sides, key_sides = sides.unbind(1)
+        q = rotate(block.query_norm(q), self._angles(layer, query_sides)) * block.scale
+        k = rotate(block.key_norm(k), self._angles(layer, key_sides))
         q, k, v = map(self._in_rows, (q, k, v))
         prefix_keys, prefix_values = map(wide, self.cache[layer])
         pairs, key_heads, prefix, _ = prefix_keys.shape
@@ -93,20 +106,24 @@ class Tails:
             grouped = x.reshape(pairs, key_heads, -1, x.shape[-1])
             return (grouped @ cached).view(*x.shape[:-1], -1)
 
-        scores = torch.cat([on_prefix(q, prefix_keys.mT), q @ k.mT], -1)
-        weights = self._softmax(scores, self.visible[block.window], sides[:, 1])
+        scores = soft_capped(
+            torch.cat([on_prefix(q, prefix_keys.mT), q @ k.mT], -1), block.score_cap
+        )
+        weights = self._softmax(scores, self.visible[block.window], key_sides)
         values = on_prefix(weights[..., :prefix], prefix_values) + weights[..., prefix:] @ v
-        return values.permute(2, 0, 3, 1, 4).flatten(1, 2).index_select(1, self.cells)
+        by_token = values.permute(2, 0, 3, 1, 4).flatten(1, 2).index_select(1, self.cells)
+        return block.head_outputs(by_token)
 
     def _in_rows(self, x: Tensor) -> Tensor:
         """[C, N, H, E] to [B, H, C, T, E]"""
         rows = torch.unflatten(x.index_select(1, self.rows), 1, self.shape)
         return rows.permute(1, 3, 0, 2, 4).contiguous()
 
-    def _angles(self, sides: Tensor) -> Tensor | None:
-        if self.angles is None or not self.unequal:
-            return self.angles[0] if self.angles else None
-        start, end = (angles[:, None] for angles in self.angles)
+    def _angles(self, layer: int, sides: Tensor) -> Tensor | None:
+        counterfactual, original = self.angles[layer]
+        if counterfactual is None or original is None or not self.unequal:
+            return counterfactual
+        start, end = counterfactual[:, None], original[:, None]
         return start + (end - start) * sides[:, None, :, None]
 
     def _softmax(self, scores: Tensor, visible: Tensor, sides: Tensor) -> Tensor:
@@ -118,7 +135,3 @@ class Tails:
         peak = scores.detach().masked_fill(presence == 0, -torch.inf).amax(-1, keepdim=True)
         weights: Tensor = (scores - peak).clamp(max=_MAX_HIDDEN_LOGIT).exp() * presence
         return weights / weights.sum(-1, keepdim=True)
-
-
-# A hidden key may outscore all visible ones by so much that its exponential overflows.
-_MAX_HIDDEN_LOGIT = 20.0

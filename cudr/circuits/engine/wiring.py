@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cudr.circuits.graph import Edges, Graph
+from cudr.circuits.graph import EMBEDDING, Edges, Graph
 
 
 class Members(NamedTuple):
@@ -49,7 +49,7 @@ class Wiring:
             by_site = matrix.split(np.diff(used_readers.searchsorted(split.site_starts)).tolist())
             widths = used_writers.searchsorted(split.site_fan_in)
             self.matrices.append([m[:, :w] for m, w in zip(by_site, widths, strict=True)])
-            from_embedding = np.flatnonzero(writers == 0)
+            from_embedding = np.flatnonzero(writers == EMBEDDING)
             embedding_edges.append(like.new_zeros(split.site_starts[-1]))
             embedding_edges[-1][readers[from_embedding]] = values[from_embedding]
             all_readers.append(used_readers)

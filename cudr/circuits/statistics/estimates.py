@@ -10,12 +10,21 @@ from scipy.special import stdtrit
 from cudr.circuits.graph import Floats
 from cudr.circuits.options import MIB_SHARES, Protocol, edges_in
 from cudr.circuits.plan import SIGNED
-from cudr.circuits.results import OWN, Results, TaskResult, Trial
+from cudr.circuits.results import (
+    LOGIT_DIFF,
+    METRIC,
+    ORIGINAL_RUN,
+    OWN,
+    PLAIN_RUNS,
+    Results,
+    TaskResult,
+    Trial,
+)
 from cudr.circuits.statistics.accuracy import MEASURES, pair_measures
 
 Measure = Literal["faithfulness", "recovery"]
 # A denominator below this is nearly zero, however small its interval.
-_FLOORS = {"logit_diff": 0.05, "prob_diff": 0.001, "kl": 0.001}
+_LOGIT_FLOOR, _OTHER_FLOOR = 0.05, 0.001
 
 
 class Estimate(NamedTuple):
@@ -40,14 +49,39 @@ def clearly_above(floor: float, values: Floats, clusters: NDArray[Any]) -> bool:
     return bool(values.mean() > np.fmax(floor, error))
 
 
-def accuracy(results: Sequence[TaskResult]) -> dict[str, float]:
-    """Means over the tasks, with the counts that they rest on."""
-    by_task = [
-        [np.mean(values) for values in pair_measures(r.outcomes[1, :, 0], r.outcomes[0, :, 0])]
-        for r in results
-    ]
-    counts = {"pairs": sum(len(r.clusters) for r in results), "clusters": cluster_count(results)}
-    return dict(zip(MEASURES, np.mean(by_task, axis=0).tolist(), strict=True)) | counts
+def usable_gap(gaps: Floats, clusters: NDArray[Any], metric: str = "logit_diff") -> bool:
+    """Whether the mean of these differences in a metric can be the denominator of a ratio."""
+    return clearly_above(_LOGIT_FLOOR if metric == "logit_diff" else _OTHER_FLOOR, gaps, clusters)
+
+
+def accuracy(results: Sequence[TaskResult]) -> dict[str, Any]:
+    """The whole model's, as means over the tasks, with the counts that they rest on."""
+
+    def means(plain_runs: Sequence[Floats]) -> dict[str, float]:
+        by_task = [np.mean(pair_measures(high, low), axis=1) for low, high in plain_runs]
+        return dict(zip(MEASURES, np.mean(by_task, axis=0).tolist(), strict=True))
+
+    figures: dict[str, Any] = means([r.outcomes[:PLAIN_RUNS, :, LOGIT_DIFF] for r in results])
+    if all(result.control.size for result in results):
+        figures["other_argument"] = means([result.control for result in results])
+    pairs = sum(len(result.clusters) for result in results)
+    return figures | {"pairs": pairs, "clusters": cluster_count(results)}
+
+
+class Choices(NamedTuple):
+    """Shares of pairs. A mean recovery can be high while the circuit fails on many of them."""
+
+    accuracy: float  # where the circuit prefers the right answer
+    agreement: float  # where it prefers the same answer as the whole model
+
+
+def choices(results: Sequence[TaskResult], trial: Trial) -> Choices:
+    """As means over the tasks that have the trial."""
+    by_task = []
+    for result in (result for result in results if trial in result.rows):
+        circuit, model = result.outcomes[[result.rows[trial], ORIGINAL_RUN], :, LOGIT_DIFF] > 0
+        by_task.append([circuit.mean(), (circuit == model).mean()])
+    return Choices(*np.mean(by_task or [[np.nan, np.nan]], axis=0).tolist())
 
 
 def cluster_count(results: Sequence[TaskResult]) -> int:
@@ -57,7 +91,7 @@ def cluster_count(results: Sequence[TaskResult]) -> int:
 def is_moved(results: Sequence[TaskResult]) -> bool:
     """Whether the original prompt clearly favours its answer more than the other prompt does."""
     low, high, clusters = _plain_runs(results)
-    return clearly_above(_FLOORS["logit_diff"], high - low, clusters)
+    return usable_gap(high - low, clusters)
 
 
 def at_chance(results: Sequence[TaskResult]) -> bool:
@@ -67,14 +101,15 @@ def at_chance(results: Sequence[TaskResult]) -> bool:
 
 
 def _plain_runs(results: Sequence[TaskResult]) -> tuple[Floats, Floats, NDArray[Any]]:
-    low, high = np.concatenate([result.outcomes[:2, :, 0] for result in results], 1)
+    low, high = np.concatenate(
+        [result.outcomes[:PLAIN_RUNS, :, LOGIT_DIFF] for result in results], 1
+    )
     return low, high, np.concatenate([result.clusters for result in results])
 
 
 class Estimates:
     def __init__(self, results: Results) -> None:
         self.results = results
-        self.floor = _FLOORS[results.settings["metric"]]
         self.at_chance = {name: at_chance(results.of(name)) for name in results.frameworks}
         self._defined: dict[tuple[str, str, Measure], bool] = {}
 
@@ -123,12 +158,13 @@ class Estimates:
         empty_trial = Trial(OWN, trial.protocol, 0)
         if trial not in result.rows or empty_trial not in result.rows:
             return None
-        rows = [result.rows[trial], 1, result.rows[empty_trial]]
-        patched, full, empty = result.outcomes[rows, :, 1].astype(float)
+        rows = [result.rows[trial], ORIGINAL_RUN, result.rows[empty_trial]]
+        patched, full, empty = result.outcomes[rows, :, METRIC].astype(float)
         key = result.task.name, trial.protocol, measure
         if key not in self._defined:
             needed = [full - empty, full] if measure == "faithfulness" else [full - empty]
-            self._defined[key] = all(clearly_above(self.floor, x, result.clusters) for x in needed)
+            metric = self.results.settings["metric"]
+            self._defined[key] = all(usable_gap(x, result.clusters, metric) for x in needed)
             if measure == "faithfulness" and self.at_chance[result.task.framework]:
                 self._defined[key] = False
         if not self._defined[key]:

@@ -44,7 +44,7 @@ def short_node(name: str) -> str:
 
 
 def circuit_figure(results: Results, result: TaskResult) -> Figure:
-    graph, scores = results.graph, result.mean_scores
+    graph, scores = results.graph, result.listed_scores
     edges, places = top(scores, DRAWN_EDGES), node_places(graph)
     sources, targets = graph.writers[edges], graph.reader_nodes[graph.readers[edges]]
     shifts = reader_shifts(graph)
@@ -75,7 +75,7 @@ def viewer(results: Results, tasks: Sequence[TaskResult]) -> Widget:
     graph = results.graph
 
     def edges_of(result: TaskResult) -> list[tuple[int, int, float]]:
-        scores = result.mean_scores
+        scores = result.listed_scores
         edges = top(scores, LEAF_EDGES)
         rounded = [float(f"{score:.3g}") for score in scores[edges]]
         ends = graph.writers[edges].tolist(), graph.readers[edges].tolist()

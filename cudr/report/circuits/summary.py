@@ -7,6 +7,7 @@ import numpy as np
 from cudr.circuits.options import PROTOCOLS
 from cudr.circuits.result_tables import rounded
 from cudr.circuits.results import OWN, Trial
+from cudr.circuits.statistics.accuracy import MEASURES
 from cudr.circuits.statistics.comparisons import (
     agreement,
     edges_by_layer,
@@ -57,15 +58,30 @@ def summarise(estimates: Estimates) -> dict[str, Any]:
     return dict(_as_json(summary))
 
 
-def scalars(summary: dict[str, Any]) -> dict[str, float]:
-    """The figures to follow over training."""
-    figures: dict[str, float | None] = {}
-    for name, framework in summary["frameworks"].items():
-        figures |= {f"analysis/{name}/{key}": x for key, x in framework["accuracy"].items()}
-        for protocol, by_measure in framework["curves"].get(OWN, {}).items():
-            for size, value in by_measure["recovery"].items():
-                figures[f"recovery/{name}/{protocol}/{size}"] = value
-    return {name: value for name, value in figures.items() if value is not None}
+def scalars(estimates: Estimates) -> dict[str, float]:
+    """The figures to follow over training. One that has no value this time is NaN.
+
+    Those of the first framework also stand without its name, as in `analysis/recovery_200`.
+    """
+    results, figures = estimates.results, {}
+    for name in results.frameworks:
+        tasks = results.of(name)
+        measured = accuracy(tasks)
+        own = {measure: measured[measure] for measure in MEASURES}
+        for size in results.sizes[1:]:
+            own[f"recovery_{size}"] = estimates(
+                tasks, Trial(OWN, "keep_only", size), "recovery"
+            ).value
+            own[f"patch_in_recovery_{size}"] = estimates(
+                tasks, Trial(OWN, "patch_in", size), "recovery"
+            ).value
+        if tasks[0].sizes_tried.size:
+            own["size"] = float(np.mean([task.size or np.nan for task in tasks]))
+        if name == results.frameworks[0]:
+            figures |= {f"analysis/{key}": value for key, value in own.items()}
+        if len(results.frameworks) > 1:
+            figures |= {f"analysis/{name}/{key}": value for key, value in own.items()}
+    return figures
 
 
 def print_closing(estimates: Estimates) -> None:

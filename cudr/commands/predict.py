@@ -1,0 +1,7 @@
+"""`lightning predict`."""
+
+from cudr.commands.trainer import run
+
+
+def main(args: list[str]) -> None:
+    run(["predict", *args])
