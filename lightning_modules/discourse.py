@@ -107,7 +107,7 @@ class DiscourseModule(LightningModule):
         return self.held.tokenizer
 
     def configure_model(self) -> None:
-        """Load the weights and choose which are trained. That happens once, so you can change it."""
+        """Load the weights and choose which are trained. You can change that afterwards."""
         if self.network is not None:
             return
         device = self.trainer.strategy.root_device.type if self._trainer else default_device()

@@ -11,7 +11,7 @@ from cudr.circuits.graph import Edges
 from cudr.circuits.methods.eap_ig import midpoints
 from cudr.circuits.options import Analysis
 from cudr.circuits.results import CHECKED_PAIRS, RIVAL_EDGES, TaskResult
-from cudr.circuits.statistics.selection import top
+from cudr.circuits.statistics.selection import ranking, top
 from cudr.pairs.types import TokenPair
 
 _USUAL_EDGES, _EDGES_IN_ALL = 40, 240
@@ -38,7 +38,9 @@ def check_edges(
     pairs, best = pairs[:CHECKED_PAIRS], top(result.listed_scores, count)
     by_relevance = engine.attribute(pairs, [COUNTERFACTUAL], relevance=True).edges.abs()
     by_integral = engine.attribute(pairs, midpoints(2)).edges.abs()
-    strength = by_relevance.maximum(by_integral).numpy() + 1
-    strength[best] = 0
-    edges = np.concatenate([best, top(strength, rivals)])
+    others = ranking(by_relevance.maximum(by_integral).numpy())
+    others = others[~np.isin(others, best)]
+    # Those outside the chosen circuit come first, since only they can have been missed.
+    inside = np.isin(others, top(result.listed_scores, result.size or 0))
+    edges = np.concatenate([best, others[np.argsort(inside, kind="stable")][:rivals]])
     return edges, engine.exact_effects(pairs, edges)

@@ -72,8 +72,8 @@ def export_circuit(
 def _usual_size(result: TaskResult) -> int:
     if result.sizes_tried.size and result.size is None:
         raise InputError(
-            f"No circuit for {result.task.name} reached a recovery of {ENOUGH_RECOVERY:.2f}, so the "
-            "run names no size. Give one with --edges."
+            f"No circuit for {result.task.name} reached a recovery of {ENOUGH_RECOVERY:.2f}, so "
+            "the run names no size. Give one with --edges."
         )
     return result.size or _PAPERS_SIZE
 

@@ -10,7 +10,7 @@ import numpy as np
 from cudr.circuits.exchange import read_circuit
 from cudr.circuits.graph import EMBEDDING, Edges, Graph
 from cudr.circuits.options import MIB_SHARES, PROTOCOLS, Analysis, edges_in
-from cudr.circuits.results import CHOSEN, OWN, Results, TaskResult, Trial
+from cudr.circuits.results import CHOSEN, CHOSEN_RANDOM, OWN, Results, TaskResult, Trial
 from cudr.circuits.statistics.selection import ancestors, hierarchy, ranking, top
 from cudr.errors import InputError
 from cudr.files.storage import fingerprint
@@ -103,7 +103,7 @@ class Plan:
     def _rivals_in_size(self, task: Task, repeat: int) -> dict[str, Edges]:
         """What is tested at the size that the method chose for this task."""
         own = self._ranking(task, repeat)
-        return {CHOSEN: own, f"{CHOSEN}, random": self._random(task, repeat)}
+        return {CHOSEN: own, CHOSEN_RANDOM: self._random(task, repeat)}
 
     def _random(self, task: Task, repeat: int) -> Edges:
         generator = np.random.default_rng(int(fingerprint(task.name, repeat), 16))

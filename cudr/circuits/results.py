@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass, field
 from functools import cached_property, partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -9,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file, save
 
-from cudr.circuits.graph import Graph
+from cudr.circuits.graph import Edges, Graph
 from cudr.circuits.options import Protocol
+from cudr.circuits.statistics.selection import top
 from cudr.discourse.relations import find_relation
 from cudr.errors import InputError
 from cudr.files.storage import content_fingerprint, read_document, replacing, write_document
@@ -19,6 +21,7 @@ from cudr.pairs.types import BIAS, CONTROL, Task
 DESCRIPTION, TENSORS = "circuits.json", "circuits.safetensors"
 OWN = "L3"  # a task's own circuit
 CHOSEN = "chosen"  # the same, at the size that the method chose for it
+CHOSEN_RANDOM = "chosen, random"  # as many random edges
 # The first rows of an array of outcomes, their number, and its last axis.
 COUNTERFACTUAL_RUN, ORIGINAL_RUN, PLAIN_RUNS = 0, 1, 2
 LOGIT_DIFF, METRIC = 0, 1
@@ -85,6 +88,11 @@ class TaskResult:
             return {}
         _, effects = self.checked
         return dict(zip(self.checked_edges.tolist(), effects.tolist(), strict=True))
+
+    def shown_edges(self) -> Edges:
+        """The best edges, for as long as each has an exact effect. Reports draw no others."""
+        best, effects = top(self.listed_scores, len(self.checked_edges)), self.effects
+        return np.array(list(takewhile(effects.__contains__, best.tolist())), np.int64)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """Those that are stored."""

@@ -4,6 +4,8 @@ jsonargparse reads every value as YAML before it looks at the option's type. A s
 as `Task: finish the sentence.` would become a mapping, and `# Task` a comment.
 """
 
+import json
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,27 +13,26 @@ import yaml
 from jsonargparse import get_loader, set_dumper, set_loader
 
 PARSER_MODE = "cudr"
-_NESTED = ("--model.", "--data.", "--analysis.")
+_OPTION = re.compile(r"(--model|--data)\.(?:init_args\.)?(\w+)(?:=(.*))?", re.DOTALL)
+_NO_ARGUMENTS = ("class_path", "init_args", "dict_kwargs", "help")
 _load_yaml = get_loader("yaml")
 
 
-class _AsTyped(str):
-    """jsonargparse hands a subclass of `str` on unread, to the parser that knows its type."""
-
-
 def as_typed(args: Sequence[str]) -> Iterator[str]:
-    """The same command line, with the values of nested options marked."""
-    follows_flag = False
-    for arg in args:
-        flag, equals, value = arg.partition("=")
-        looks_like_flag = value.startswith("-") and " " not in value
-        if follows_flag:
-            yield _AsTyped(arg)
-        elif flag.startswith(_NESTED) and equals and not looks_like_flag:
-            yield from (flag, _AsTyped(value))
-        else:
+    """The same command line, with values quoted until they reach the parser that knows their type.
+
+    >>> print(*as_typed(["--data.template", "{arg1}", "--out", "here"]))
+    --data={"init_args": {"template": "{arg1}"}} --out here
+    """
+    rest = list(args)
+    while rest:
+        option = _OPTION.fullmatch(arg := rest.pop(0))
+        if not option or option[2] in _NO_ARGUMENTS or (option[3] is None and not rest):
             yield arg
-        follows_flag = not follows_flag and flag.startswith(_NESTED) and not equals
+            continue
+        owner, name, value = option.groups()
+        given = {name: rest.pop(0) if value is None else value}
+        yield f"{owner}={json.dumps({'init_args': given}, ensure_ascii=False)}"
 
 
 def _load(text: str) -> Any:

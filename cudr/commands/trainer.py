@@ -5,6 +5,7 @@ import warnings
 from contextlib import ExitStack
 from pathlib import Path
 from pickle import UnpicklingError
+from pkgutil import resolve_name
 from typing import Any
 
 import torch
@@ -82,7 +83,7 @@ class CudrCLI(LightningCLI):
         self.fine_tunes = self.subcommand == "fit" and not learns_masks
         if self.subcommand == "fit" and learns_masks and options.ckpt_path:
             raise InputError("Learning masks cannot be resumed. Leave out --ckpt_path.")
-        if options.model.class_path == _OUR_MODULE:  # a subclass may want its weights at once
+        if resolve_name(options.model.class_path) is DiscourseModule:  # a subclass may want weights
             options.model.init_args.lazy = True
 
     def instantiate_classes(self) -> None:

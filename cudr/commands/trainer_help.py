@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import is_dataclass
+from itertools import pairwise
 from pathlib import Path
 from pkgutil import resolve_name
 from textwrap import fill
@@ -45,7 +46,7 @@ The run
 def print_job_help(args: Sequence[str]) -> bool:
     """Print the options of the job that the configs in `args` set up, if they name its data."""
     command, config = args[0], {}
-    for flag, path in zip(args, args[1:], strict=False):
+    for flag, path in pairwise(args):
         if flag in ("--config", "-c"):
             config |= yaml.safe_load(read_text(Path(path))) or {}
     data = config.get("data")

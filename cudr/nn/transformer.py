@@ -7,8 +7,9 @@ V the vocabulary.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -143,6 +144,11 @@ class Transformer:
         found = {rotary: rotary(positions) if rotary else None for rotary in kinds}
         return [found[block.rotary] for block in self.blocks]
 
+    def frozen(self) -> "Transformer":
+        """The same weights, for which a backward pass then computes no gradients."""
+        transformer: Transformer = _detached(self)
+        return transformer
+
     def pack_weights(self) -> None:
         """Let products on a CPU use faster copies of the weights, which must then stay the same."""
         room = PACKING_BYTES
@@ -155,6 +161,16 @@ class Transformer:
         for block in self.blocks:
             mlp = block.mlp
             yield from filter(None, (*block.projections, block.output, mlp.gate, mlp.up, mlp.down))
+
+
+def _detached(part: Any) -> Any:
+    if isinstance(part, Tensor):
+        return part.detach()
+    if isinstance(part, list | tuple):
+        return type(part)(map(_detached, part))
+    if is_dataclass(part) and not isinstance(part, type):
+        return replace(part, **{f.name: _detached(getattr(part, f.name)) for f in fields(part)})
+    return part
 
 
 class ForwardPass(ABC):

@@ -38,7 +38,7 @@ def padded_rows(rows: Sequence[Sequence[int]]) -> tuple[NDArray[np.int64], NDArr
     """Lay rows of nodes out for attention, padded on the right with node 0.
 
     Returns:
-        The node in each cell, [rows, longest], and for each node the flat index of one of its cells.
+        The node in each cell, [rows, longest], and the flat index of one cell of each node.
     """
     lengths = np.array([len(row) for row in rows])
     filled = np.arange(lengths.max()) < lengths[:, None]

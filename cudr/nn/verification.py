@@ -76,8 +76,8 @@ def require_finite(model: Any) -> None:
     for name, weight in model.named_parameters():
         if not torch.stack(weight.detach().aminmax()).isfinite().all():
             raise InputError(
-                f"The model's weight {name} is not a number in places, or is infinite. Its training "
-                "may have diverged."
+                f"The model's weight {name} is not a number in places, or is infinite. Its "
+                "training may have diverged."
             )
 
 

@@ -6,11 +6,17 @@ from typing import Any
 
 from cudr.circuits.results import DESCRIPTION, Results
 from cudr.circuits.statistics.accuracy import MEASURES
-from cudr.circuits.statistics.estimates import Estimates, accuracy
+from cudr.circuits.statistics.estimates import Estimates
 from cudr.errors import InputError
 from cudr.files.storage import read_document, write_document
 from cudr.report.causality.sections import causality_sections
-from cudr.report.circuits.accuracy import COLUMNS, accuracy_cells
+from cudr.report.circuits.accuracy import (
+    COLUMNS,
+    CONTROL_NOTE,
+    accuracy_cells,
+    model_accuracy,
+    with_controls,
+)
 from cudr.report.circuits.labels import framework_label
 from cudr.report.circuits.sections import circuit_sections, comparison_section
 from cudr.report.circuits.summary import summarise
@@ -43,8 +49,8 @@ class SavedRuns:
         sections += [section for corpus in self.corpora for section in corpus_sections(corpus)]
         if rows := list(self._accuracy_rows()):
             caption = (
-                "Accuracy on evaluation pairs in both directions (the paper's Table 13). A "
-                "fine-tuning stage draws pairs at random; an analysis weighs its tasks alike."
+                "Accuracy on evaluation pairs in both directions (the paper's Table 13). "
+                f"{CONTROL_NOTE}"
             )
             sections.append(
                 Section("The task", [Table(caption, ["Stage", "Data", *COLUMNS], rows)])
@@ -72,13 +78,19 @@ class SavedRuns:
         return bool(corpora or statistics) or name in self.trained or name in self.analyses
 
     def _accuracy_rows(self) -> Iterator[list[object]]:
-        for name, run in self.trained.items():
-            for group in run["accuracy"]:
-                yield [name, framework_label(group["group"]), *accuracy_cells(group)]
+        """An analysis repeats the figures of its model's fine-tuning, which stand here once."""
+        groups = [
+            (name, group)
+            for name, run in self.trained.items()
+            for group in with_controls(run["accuracy"])
+        ]
         for name, estimates in self.analyses.items():
-            for framework in estimates.results.frameworks:
-                figures = accuracy(estimates.results.of(framework))
-                yield [name, framework_label(framework), *accuracy_cells(figures)]
+            results = estimates.results
+            groups += [(name, model_accuracy(results, each)) for each in results.frameworks]
+        stages: dict[tuple[object, ...], str] = {}
+        for name, group in groups:
+            stages.setdefault((framework_label(group["group"]), *accuracy_cells(group)), name)
+        return ([name, *cells] for cells, name in stages.items())
 
     def _summary(self) -> dict[str, Any]:
         """The first analysis is at the top, as in its own folder; all are under `runs`."""

@@ -68,7 +68,7 @@ def test_learned_masks_match_the_model_better_than_eap(tiny_folder):
         kept = result.outcomes[result.rows["L3", "keep_only", 8], :, 0]
         return np.square(kept - result.outcomes[1, :, 0]).mean()
 
-    assert error(method="learned", masks={"passes": 60, "sizes": (6, 10)}) < error() / 2
+    assert error(method="learned", masks={"passes": 60, "sizes": (6, 10)}) < error(method="eap") / 2
 
 
 def test_a_damaged_run_is_refused(circuit, tmp_path):

@@ -203,5 +203,5 @@ def test_other_models_are_refused_by_name(tiny_model):
     altered.transformer.h[0].register_forward_pre_hook(
         lambda module, args: (args[0] ** 2, *args[1:])
     )
-    with pytest.raises(InputError, match="differs from its logits"):
+    with pytest.raises(InputError, match=r"transformer\.h\.0 has the hook"):
         Engine(altered)

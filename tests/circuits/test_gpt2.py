@@ -21,7 +21,12 @@ def test_scores_and_curves_equal_auto_circuit(gpt2, fixtures):
     curves = json.loads((folder / "curves.json").read_text())
     sizes = list(curves["patch_in"])
     circuit = find_circuit(
-        gpt2[0], folder / "pairs.json", tokenizer=gpt2[1], method="eap", sizes=sizes, checked_edges=0
+        gpt2[0],
+        folder / "pairs.json",
+        tokenizer=gpt2[1],
+        method="eap",
+        sizes=sizes,
+        checked_edges=0,
     )
     scores = circuit.top()
     assert len(scores) == 32_491

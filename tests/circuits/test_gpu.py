@@ -31,8 +31,13 @@ def test_the_gpu_gives_the_scores_and_curves_of_the_cpu(both, ablation):
 
 
 def test_masks_are_learned_on_the_gpu(both):
-    analysis, sample = Analysis(masks={"sizes": (5, 20)}), Sample(Task(""), 0, PAIRS, ["a", "b"], [])
-    cpu, gpu = (Learned(Engine(model), analysis).score_all([sample], ALONE)[0].edges for model in both)
+    analysis, sample = (
+        Analysis(masks={"sizes": (5, 20)}),
+        Sample(Task(""), 0, PAIRS, ["a", "b"], []),
+    )
+    cpu, gpu = (
+        Learned(Engine(model), analysis).score_all([sample], ALONE)[0].edges for model in both
+    )
     assert np.corrcoef(cpu, gpu)[0, 1] > 0.9
 
 

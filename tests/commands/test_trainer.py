@@ -12,6 +12,7 @@ import time
 
 import numpy as np
 import pytest
+import yaml
 from safetensors.numpy import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -24,6 +25,7 @@ from cudr.files.tables import read_table
 
 SMALL = "--data.relations=[Reason] --data.repeats=1 --data.controls=[] --data.discovery_pairs=3"
 SMALL += " --data.evaluation_pairs=3 --analysis.sizes=[5] --analysis.checked_edges=2"
+SMALL += " --analysis.method=eap"
 TRAINING = "--data.steps_per_epoch=3 --data.batch_size=4 --data.accuracy_pairs=8"
 
 
@@ -63,7 +65,7 @@ def assert_same_results(one, other, tolerance=1e-5):
 
 @pytest.mark.parametrize("count", [1, 5])
 def test_two_processes_give_the_results_of_one(command, tmp_path, count):
-    line = f"validate pairs --data.path={pair_file(tmp_path, count)}"
+    line = f"validate pairs --data.path={pair_file(tmp_path, count)} --analysis.method=eap"
     one = command("one", line)
     assert_same_results(one, command("two", line, processes=2))
     assert (
@@ -80,7 +82,7 @@ def test_two_processes_give_the_results_of_one(command, tmp_path, count):
         "recovery",
     ]
     rows = read_table(one / "faithfulness.csv", needed).rows
-    assert {row["circuit"] for row in rows} == {"L3", "random", "output"}
+    assert {row["circuit"] for row in rows} == {"L3", "random", "output", "input"}
     assert "tested in sample" in (one / "report.html").read_text()
 
 
@@ -125,9 +127,11 @@ def test_a_resumed_fit_ends_like_an_undisturbed_one(command, tiny_folder, every,
     )
 
 
-def test_fit_learns_masks_on_two_processes(command):
-    line = f"fit masks {SMALL} --data.relations=[Reason,Result] --analysis.masks.steps=3"
-    out = command("masks", line, processes=2)
+def test_learned_masks_do_not_depend_on_the_processes_or_the_command(command):
+    line = f"masks {SMALL} --data.relations=[Reason,Result] --data.discovery_pairs=24"
+    line += " --analysis.method=learned --analysis.masks.steps=6"
+    out = command("two", f"fit {line}", processes=2)
+    assert_same_results(out, command("one", f"validate {line}"))
     rows = read_table(out / "faithfulness.csv", ["task", "method"]).rows
     assert {(row["task"].split(".")[-1], row["method"]) for row in rows} == {
         ("Reason", "learned"),
@@ -143,7 +147,9 @@ def test_fit_learns_masks_on_two_processes(command):
         ("validate discover --data.path=nowhere.jsonl", "nowhere.jsonl cannot be read"),
         ("validate discover --analysis.sizes=[ten]", "not 'ten'"),
         ("validate discover --model.name=./nowhere", "cannot be loaded"),
-        ("validate masks", "run `lightning fit`"),
+        ("validate discover --analysis.method=epa", "must be one of"),
+        ("validate discover", "give --overwrite"),
+        ("predict discover", "Pairs are for"),
         ("validate discovr", "neither a file nor one of"),
     ],
 )
@@ -180,7 +186,7 @@ def test_a_users_own_folder_is_never_replaced(command, tmp_path, capsys, line, n
     notes.write_text("mine")
     with pytest.raises(SystemExit):
         command("out", f"{line} --data.relations=[Reason] --data.accuracy_pairs=0")
-    assert "would be replaced" in capsys.readouterr().err
+    assert "give --overwrite" in capsys.readouterr().err
     assert notes.read_text() == "mine"
 
 
@@ -227,6 +233,62 @@ def test_a_terminated_fit_does_not_pass_for_a_finished_one(tiny_folder, tmp_path
             time.sleep(0.1)
         process.terminate()
         assert process.wait(60) == -signal.SIGTERM
+
+
+def test_another_models_weights_are_replaced_only_with_overwrite(command, capsys):
+    line = f"fit nsp {TRAINING} --data.relations=[Reason] --trainer.enable_checkpointing=false"
+    weights = command("out", line) / "model/model.safetensors"
+    command("out", line)
+    first = weights.read_bytes()
+    with pytest.raises(SystemExit, match="2"):
+        command("out", f"{line} --model.learning_rate=0.01")
+    assert "learning_rate" in capsys.readouterr().err
+    assert weights.read_bytes() == first
+    command("out", f"{line} --model.learning_rate=0.01 --overwrite")
+    assert weights.read_bytes() != first
+
+
+def test_fit_tunes_an_adapter_on_a_users_pairs_with_a_subclass(command, tmp_path, monkeypatch):
+    (tmp_path / "my_module.py").write_text(
+        "import cudr\n"
+        "class Mine(cudr.DiscourseModule):\n"
+        "    def training_step(self, batch):\n"
+        "        self.log('mine', 1.0)\n"
+        "        return super().training_step(batch)\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    line = f"fit pairs --data.path={pair_file(tmp_path, 24)} --model.class_path=my_module.Mine"
+    line += " --model.lora_rank=2 --model.learning_rate=0.05 --trainer.log_every_n_steps=1"
+    out = command("out", f"{line} --analysis.method=eap")
+    assert "mine" in EventAccumulator(str(out / "tensorboard/version_0")).Reload().Tags()["scalars"]
+    line = f"validate pairs --data.path={tmp_path}/pairs.csv --analysis.method=eap"
+    line += " --data.test_share=0.3333"
+    for name in ("model", "adapter"):
+        again = command(name, f"{line} --model.name={out / name}")
+        assert_same_results(again, out / "analysis/epoch-003", 1e-4)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Task: finish the sentence.", "# Role", "[INST]", "{a}", "- one\n- two", "no", "007", ""],
+)
+def test_text_options_stay_text(text, tmp_path, capsys):
+    (config := tmp_path / "own.yaml").write_text(json.dumps({"data": {"system_prompt": text}}))
+    flag = "--data.system_prompt"
+    for given in ([flag, text], [f"{flag}={text}"], ["--config", str(config)]):
+        with pytest.raises(SystemExit, match="0"):
+            run(["predict", "--config=generate", *given, "--out=x", "--print_config"])
+        assert yaml.safe_load(capsys.readouterr().out)["data"]["init_args"]["system_prompt"] == text
+
+
+def test_help_with_a_config_is_about_that_job(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        run(["validate", "--config", "pairs", "--help"])
+    text = capsys.readouterr().out
+    assert (
+        text.index("--data.eval_path") < text.index("--analysis.method") < text.index("--trainer")
+    )
+    assert text.count("--trainer.") < 5
 
 
 def test_the_data_options_are_listed_by_the_modules_name():

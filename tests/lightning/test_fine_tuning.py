@@ -27,7 +27,9 @@ def assert_same_loss_and_gradients(model, both_directions=True, described=True):
     ours, _ = task_loss(model, PairBatch(PAIRS, both_directions=both_directions), described)
     theirs = their_loss(model, both_directions)
     torch.testing.assert_close(ours, theirs, atol=1e-5, rtol=1e-5, check_dtype=False)
-    found, expected = (torch.autograd.grad(loss, weights, materialize_grads=True) for loss in (ours, theirs))
+    found, expected = (
+        torch.autograd.grad(loss, weights, materialize_grads=True) for loss in (ours, theirs)
+    )
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-3)
 
 

@@ -37,7 +37,7 @@ class Engine:
     @gradients_allowed()
     def __init__(self, model: Any, settings: Analysis | None = None) -> None:
         settings = settings or Analysis()
-        self.transformer = checked_description(model)
+        self.transformer = checked_description(model).frozen()
         self.metric, self.ablation = find_metric(settings.metric), settings.ablation
         self.footprint = memory.Footprint.of(self.transformer, self.metric is not logit_diff)
         self.graph = graph_of(self.transformer, settings.split_qkv)

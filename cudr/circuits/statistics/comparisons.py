@@ -1,6 +1,7 @@
-"""Circuits set beside each other: overlap, transfer, layers, and agreement with exact patching."""
+"""Circuits set beside each other: overlap, transfer and layers."""
 
 from collections.abc import Sequence
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -8,19 +9,11 @@ import numpy as np
 from cudr.circuits.graph import Edges, Floats, Graph
 from cudr.circuits.options import Protocol
 from cudr.circuits.plan import transferred
-from cudr.circuits.results import OWN, TaskResult, Trial
+from cudr.circuits.results import LOGIT_DIFF, OWN, TaskResult, Trial
 from cudr.circuits.statistics.estimates import Estimates
 from cudr.circuits.statistics.selection import ancestors, hierarchy, overlap, top
 
 CASE_EDGES = 30  # the paper's Table 5
-
-
-class Agreement(NamedTuple):
-    edges: int
-    correlation: float
-    rank_correlation: float
-    same_sign: float
-    relative_error: float  # the median of |score - effect| / |effect|
 
 
 class Case(NamedTuple):
@@ -41,6 +34,20 @@ def overlaps(rows: Sequence[TaskResult], columns: Sequence[TaskResult], size: in
     """How many of their best edges each two tasks share, as a mean over repeats."""
     down, across = ([[top(s, size) for s in r.scores] for r in side] for side in (rows, columns))
     return np.array([[np.mean(list(map(overlap, a, b))) for b in across] for a in down])
+
+
+def overlaps_across_repeats(results: Sequence[TaskResult], size: int) -> tuple[float, float]:
+    """The best edges that two repeats share: for one task, and for two different tasks.
+
+    Within a repeat, learned circuits start from one shared circuit, which would inflate the second.
+    """
+    best = [[top(scores, size) for scores in result.scores] for result in results]
+    repeats = list(permutations(range(len(best[0])), 2))
+    shared = np.array(
+        [[np.mean([overlap(a[i], b[j]) for i, j in repeats]) for b in best] for a in best]
+    )
+    same_task = np.eye(len(best), dtype=bool)
+    return float(shared[same_task].mean()), float(shared[~same_task].mean())
 
 
 def transfers(
@@ -101,21 +108,12 @@ def failed_transfers(sources: Sequence[TaskResult], targets: Sequence[TaskResult
     own, foreign = (Trial(name, "patch_in", CASE_EDGES) for name in (OWN, f"source {OWN}"))
     cases = []
     for target in (target for target in targets if foreign in target.rows):
-        right, also_right = (target.outcomes[target.rows[t], :, 0] > 0 for t in (own, foreign))
+        right, also_right = (
+            target.outcomes[target.rows[t], :, LOGIT_DIFF] > 0 for t in (own, foreign)
+        )
         if len(found := np.flatnonzero(right & ~also_right & (target.repeats == 0))):
             source = next(s for s in sources if s.task.sense == target.task.sense)
             best, theirs = (top(result.scores[0], CASE_EDGES) for result in (target, source))
             texts = [target.texts[index] for index in found]
             cases.append(Case(target.task.name, texts, best[~np.isin(best, theirs)]))
     return cases
-
-
-def agreement(results: Sequence[TaskResult]) -> Agreement | None:
-    if not (checked := [result.checked for result in results if result.checked.size]):
-        return None
-    scores, effects = np.concatenate(checked, 1)
-    errors = abs(scores - effects) / np.maximum(abs(effects), 1e-12)
-    same_sign = float(np.mean(np.sign(scores) == np.sign(effects)))
-    ranks = (values.argsort().argsort().astype(float) for values in (scores, effects))
-    correlations = correlation(scores, effects), correlation(*ranks)
-    return Agreement(len(scores), *correlations, same_sign, float(np.median(errors)))

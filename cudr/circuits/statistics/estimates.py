@@ -113,10 +113,17 @@ class Estimates:
         self.at_chance = {name: at_chance(results.of(name)) for name in results.frameworks}
         self._defined: dict[tuple[str, str, Measure], bool] = {}
 
-    def __call__(self, results: Sequence[TaskResult], trial: Trial, measure: Measure) -> Estimate:
+    def __call__(
+        self, results: Sequence[TaskResult], trial: Trial, measure: Measure, less: str | None = None
+    ) -> Estimate:
+        """The trial's ratio or, with `less`, its lead over that circuit on the same pairs."""
         ratios, influences, clusters, by_repeat = [], [], [], []
         for result in results:
             if terms := self._terms(result, trial, measure):
+                if less:
+                    if not (rival := self._terms(result, trial._replace(circuit=less), measure)):
+                        continue
+                    terms = terms[0] - rival[0], terms[1]
                 above, below = terms
                 ratios.append(above.sum() / below.sum())
                 influences.append((above - ratios[-1] * below) / below.sum())

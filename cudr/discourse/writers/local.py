@@ -10,6 +10,7 @@ from cudr.console import track
 from cudr.errors import InputError
 from cudr.files.storage import fingerprint
 from cudr.models import load_model, load_tokenizer, model_revision
+from cudr.nn.precision import default_device
 
 _MAX_NEW_TOKENS = 96
 
@@ -29,10 +30,8 @@ class LocalModel:
     @cached_property
     def _model(self) -> Any:
         """Loaded at the first request that the cache cannot answer."""
-        if not torch.cuda.is_available():
-            return load_model(self._name)
-        model: torch.nn.Module = load_model(self._name, torch.bfloat16)
-        return model.cuda()
+        model: torch.nn.Module = load_model(self._name)
+        return model.to(default_device())
 
     def ask(self, prompts: Sequence[str], keep: Callable[[str, str], None]) -> None:
         ordered = sorted(prompts, key=len)

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from cudr.circuits.results import Results
+from cudr.circuits.statistics.estimates import accuracy
 from cudr.console import print_table, say
 from cudr.pairs.types import OTHER_ARGUMENT
 from cudr.report.page import number
@@ -40,6 +42,13 @@ def with_controls(groups: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
     ]
 
 
+def model_accuracy(results: Results, framework: str) -> dict[str, Any]:
+    """The one accuracy of a model: as tested after its fine-tuning, or else on this run's pairs."""
+    tested = with_controls(results.description.get("accuracy", []))
+    own = next((group for group in tested if group["group"] == framework), None)
+    return own or {"group": framework or "pairs", **accuracy(results.of(framework))}
+
+
 def accuracy_cells(figures: Mapping[str, Any]) -> list[object]:
     """One cell for each of COLUMNS.
 
@@ -67,5 +76,5 @@ def print_accuracy(groups: Sequence[Mapping[str, Any]]) -> None:
         shown = joined[start : start + _GROUPS_ACROSS]
         rows = zip(COLUMNS, *map(accuracy_cells, shown), strict=True)
         print_table("Accuracy", ["", *(group["group"] for group in shown)], rows)
-    if any(group[CONTROL_KEY] for group in joined):
+    if any(group.get(CONTROL_KEY) for group in joined):
         say(CONTROL_NOTE)

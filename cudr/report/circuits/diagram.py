@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
-from cudr.circuits.graph import Floats, Graph
+from cudr.circuits.graph import Edges, Floats, Graph
 from cudr.circuits.results import Results, TaskResult
 from cudr.circuits.statistics.selection import LEAF_EDGES, top
 from cudr.report.circuits.labels import task_label
@@ -43,24 +43,40 @@ def short_node(name: str) -> str:
     )
 
 
+def drawn_edges(result: TaskResult) -> tuple[Edges, Floats]:
+    """The best edges with their exact effects or, in a run that measured none, with NaN."""
+    if not result.effects:
+        edges = top(result.listed_scores, LEAF_EDGES)
+        return edges, np.full(len(edges), np.nan)
+    edges, effects = result.shown_edges(), result.effects
+    return edges, np.array([effects[edge] for edge in edges.tolist()])
+
+
+def _strengths(effects: Floats) -> Floats:
+    """From 0 to 1. The root keeps weak edges visible beside one that carries the whole effect."""
+    sizes = np.nan_to_num(abs(effects))
+    strengths: Floats = np.sqrt(sizes / max(sizes.max(), 1e-12))
+    return strengths
+
+
 def circuit_figure(results: Results, result: TaskResult) -> Figure:
-    graph, scores = results.graph, result.listed_scores
-    edges, places = top(scores, DRAWN_EDGES), node_places(graph)
+    graph, places = results.graph, node_places(results.graph)
+    edges, effects = (values[:DRAWN_EDGES] for values in drawn_edges(result))
     sources, targets = graph.writers[edges], graph.reader_nodes[graph.readers[edges]]
     shifts = reader_shifts(graph)
-    strengths = abs(scores[edges]) / max(abs(scores[edges[0]]), 1e-12)
     figure = Figure(figsize=(10, 4.2))
     axes = figure.add_subplot(xlim=(0, 1), ylim=(0, 1))
     axes.set_axis_off()
     axes.set_title(task_label(result.task), loc="left")
-    for edge, source, target, strength in zip(edges, sources, targets, strengths, strict=True):
+    for edge, source, target, effect, strength in zip(
+        edges, sources, targets, effects, _strengths(effects), strict=True
+    ):
         start, end = places[source], places[target] + (shifts[graph.readers[edge]], 0)
         # Edges along the row of MLPs bend below it, so that they do not hide each other.
         bend = (-0.5 if start[1] == end[1] == places[0, 1] else 0.12) * (end[0] - start[0])
         middle = (start + end) / 2 + (0, max(bend, -0.38))
         curve = Path([start, middle, end], [Path.MOVETO, Path.CURVE3, Path.CURVE3])
-        colour = _HELPS if scores[edge] >= 0 else _HINDERS
-        colour = _NEUTRAL if results.settings["method"] == "learned" else colour
+        colour = _HELPS if effect > 0 else _HINDERS if effect < 0 else _NEUTRAL
         axes.add_patch(PathPatch(curve, fill=False, color=colour, lw=0.5 + 3 * strength, alpha=0.5))
     for node in np.union1d(sources, targets):
         name = graph.node_names[node]
@@ -74,12 +90,11 @@ def circuit_figure(results: Results, result: TaskResult) -> Figure:
 def viewer(results: Results, tasks: Sequence[TaskResult]) -> Widget:
     graph = results.graph
 
-    def edges_of(result: TaskResult) -> list[tuple[int, int, float]]:
-        scores = result.listed_scores
-        edges = top(scores, LEAF_EDGES)
-        rounded = [float(f"{score:.3g}") for score in scores[edges]]
+    def edges_of(result: TaskResult) -> list[tuple[int, int, float | None, float]]:
+        edges, effects = drawn_edges(result)
+        rounded = [None if np.isnan(effect) else float(f"{effect:.3g}") for effect in effects]
         ends = graph.writers[edges].tolist(), graph.readers[edges].tolist()
-        return list(zip(*ends, rounded, strict=True))
+        return list(zip(*ends, rounded, _strengths(effects).round(2).tolist(), strict=True))
 
     return Widget(
         "viewer.html",
@@ -90,7 +105,6 @@ def viewer(results: Results, tasks: Sequence[TaskResult]) -> Widget:
             "readers": graph.reader_names,
             "readerShifts": reader_shifts(graph),
             "readerNodes": graph.reader_nodes.tolist(),
-            "signed": results.settings["method"] != "learned",
             "circuits": [
                 {"name": task_label(result.task, with_framework=True), "edges": edges_of(result)}
                 for result in tasks

@@ -7,23 +7,31 @@ import numpy as np
 
 from cudr.circuits.options import PROTOCOLS
 from cudr.circuits.results import OWN, Results, TaskResult, Trial
-from cudr.circuits.statistics.comparisons import agreement, parents
-from cudr.circuits.statistics.estimates import Estimates, Measure, accuracy, cluster_count, is_moved
+from cudr.circuits.statistics.comparisons import parents
+from cudr.circuits.statistics.estimates import (
+    Estimates,
+    Measure,
+    accuracy,
+    choices,
+    cluster_count,
+    is_moved,
+)
 from cudr.circuits.statistics.selection import LEAF_EDGES, ancestors
 from cudr.pairs.types import BIAS, CAUSALITY
 from cudr.report.circuits import accuracy as table_13
 from cudr.report.circuits.curves import by_task_figure, curve_names, overall_figure
-from cudr.report.circuits.labels import METHODS, framework_label, task_label, with_interval
+from cudr.report.circuits.labels import framework_label, task_label, with_interval
 from cudr.report.page import Content, Plot, Table, Text, number
 
+_CHOICES = ("share of pairs right", "share with the model's choice")
 _PROTOCOLS = (
     "patch_in is the paper's test: the counterfactual run, in which the circuit's edges get their "
     "original values. It is easy, since edges into the output restore the answer whatever computed "
     "them. keep_only is the original run, in which all other edges get counterfactual values, so "
     "the circuit has to do the task alone. Faithfulness is patched / full, and recovery is "
     "(patched − empty) / (full − empty). L3 is a task's own circuit. The controls are random "
-    "edges, the best edges into the output alone and, where it was found, the IOI circuit. "
-    "A circuit with fewer than k edges, as the output control may be, is tested whole."
+    "edges, the best edges out of the input alone, the best into the output alone and, where it "
+    "was found, the IOI circuit. A circuit with fewer than k edges is tested whole."
 )
 
 
@@ -31,8 +39,8 @@ def warnings(estimates: Estimates) -> Iterator[Text]:
     results = estimates.results
     if results.description["in_sample"]:
         yield Text(
-            "The circuit was tested in sample, on the pairs that it was found on. Give "
-            "--data.eval_path for a test on unseen pairs.",
+            "The circuit was tested in sample, on the pairs that it was found on. For a test on "
+            "unseen pairs, give --data.eval_path, or --data.test_share with enough pairs.",
             warning=True,
         )
     for framework in results.frameworks:
@@ -60,28 +68,33 @@ def setup_blocks(estimates: Estimates) -> Iterator[Content]:
     results = estimates.results
     description, settings = results.description, results.settings
     yield from warnings(estimates)
+    method = description.get("method_title") or f"the method {settings['method']}"
+    revision = description.get("named_revision") or description["revision"][:12]
+    first_token = description.get("first_token")
     yield Text(
-        f"{description['model']} (revision {description['revision'][:12]}, "
-        f"{description['dtype']}) has {len(results.graph):,} edges. They were scored by "
-        f"{METHODS[settings['method']]} on {settings['metric']} with {settings['ablation']} "
-        f"ablation, on {' and '.join(description['data'])}. "
+        f"{description['model']} (revision {revision}, {description['dtype']}) has "
+        f"{len(results.graph):,} edges. They were scored by {method} on {settings['metric']} with "
+        f"{settings['ablation']} ablation, on {' and '.join(description['data'])}. "
         f"Repeats: {len(results.subjects[0].scores)}."
-        + " The bundled corpus is model-written."
-        * description.get("bundled_corpus", False)
+        + f" First token: {first_token}." * bool(first_token)
+        + " The bundled corpus is model-written." * description.get("bundled_corpus", False)
     )
+    groups = [table_13.model_accuracy(results, framework) for framework in results.frameworks]
+    rows = [
+        [framework_label(name), *table_13.accuracy_cells(group)]
+        for name, group in zip(results.frameworks, groups, strict=True)
+    ]
+    yield Table("The model's accuracy", ["Data", *table_13.COLUMNS], rows)
+    if any(group.get(table_13.CONTROL_KEY) for group in groups):
+        yield Text(table_13.CONTROL_NOTE)
     rows = [
         [task_label(result.task, with_framework=True), *table_13.accuracy_cells(accuracy([result]))]
         for result in results.tasks
         if result.task.framework != BIAS
     ]
-    yield Table("Accuracy on each task", ["Task", *table_13.COLUMNS], rows, folded=len(rows) > 6)
-    if found := agreement(results.subjects):
-        yield Text(
-            f"Against exact patching of the {found.edges} best-scored edges over all tasks, the "
-            f"gradient scores have r = {number(found.correlation)}, a rank correlation of "
-            f"{number(found.rank_correlation)}, the same sign for "
-            f"{found.same_sign:.0%}, and a median relative error of {found.relative_error:.1%}."
-        )
+    if len(rows) > len(groups):
+        caption = "The few pairs that each task's circuits are tested on"
+        yield Table(caption, ["Task", *table_13.COLUMNS], rows, folded=True)
     if aside := description["set_aside"]:
         yield Table(f"Set aside: {len(aside):,}", ["Where", "Why"], aside, folded=True)
 
@@ -128,10 +141,13 @@ def curve_table(
                 found = [estimates(tasks, Trial(circuit, protocol, k), measure) for k in sizes]
                 counted = f"{found[0].tasks} of {len(tasks)}"
                 rows.append([circuit, protocol, measure, *map(with_interval, found), counted])
+        shares = [choices(tasks, Trial(circuit, "keep_only", size)) for size in sizes]
+        for title, values in zip(_CHOICES, zip(*shares, strict=True), strict=True):
+            rows.append([circuit, "keep_only", title, *map(number, values), ""])
     columns = [
         "Circuit",
         "Protocol",
-        "Ratio",
+        "Measure",
         *(f"k = {k:,}" for k in sizes),
         "Tasks with a ratio",
     ]

@@ -6,16 +6,16 @@ from typing import Any
 
 from cudr.circuits.statistics.estimates import Estimate
 from cudr.discourse.relations import short_name
-from cudr.pairs.types import CAUSALITY, Task
+from cudr.pairs.types import CAUSALITY, TWINS, Task
 from cudr.report.page import number
 
-METHODS = {
-    "eap": "edge attribution patching",
-    "eap_ig": "EAP with integrated gradients",
-    "exact": "exact patching of the best EAP edges",
-    "learned": "learned masks",
+_FRAMEWORKS = {
+    "grid": "the grid corpus",
+    TWINS: "the twins",
+    CAUSALITY: "implicit causality",
+    "": "the pairs",
+    "pairs": "the pairs",
 }
-_FRAMEWORKS = {"grid": "the grid corpus", CAUSALITY: "implicit causality", "": "the pairs"}
 _LINES: dict[str, tuple[str, str]] = {
     "L3": ("#c1272d", "-"),
     "source L3": ("#7b3294", "-"),
@@ -24,6 +24,9 @@ _LINES: dict[str, tuple[str, str]] = {
     "L0": ("#1b9e77", "-"),
     "IOI": ("#8c6d31", "--"),
     "output": ("#222222", ":"),
+    "shared": ("#0b5cad", "--"),
+    "other task": ("#1b9e77", "--"),
+    "input": ("#d01c8b", ":"),
     "random": ("#999999", "--"),
 }
 
@@ -34,7 +37,8 @@ def task_label(task: Task, with_framework: bool = False) -> str:
 
 
 def framework_label(framework: str) -> str:
-    return _FRAMEWORKS.get(framework, framework.upper())
+    name, _, part = framework.partition("/")
+    return _FRAMEWORKS.get(name, name.upper()) + f", {part} originals" * bool(part)
 
 
 def line_styles(circuits: Iterable[str]) -> dict[str, dict[str, Any]]:

@@ -9,22 +9,29 @@ from cudr.circuits.results import OWN, Results
 from cudr.circuits.statistics.comparisons import overlaps
 from cudr.circuits.statistics.estimates import Estimates
 from cudr.report.circuits.curves import compared_figure
-from cudr.report.circuits.diagram import DRAWN_EDGES, circuit_figure, viewer
+from cudr.report.circuits.diagram import DRAWN_EDGES, circuit_figure, drawn_edges, viewer
+from cudr.report.circuits.exact_effects import effect_blocks
 from cudr.report.circuits.faithfulness import faithfulness_blocks, hierarchy_blocks, setup_blocks
 from cudr.report.circuits.features import bias_blocks, feature_blocks
+from cudr.report.circuits.findings import size_blocks, specificity_blocks
 from cudr.report.circuits.labels import framework_label, task_label
 from cudr.report.circuits.transfer import transfer_blocks
 from cudr.report.page import STYLE, Content, Plot, Section, Table, number
 
 _COMPARED_EDGES = 200
+_SIGNED = "Width shows the exact effect; red edges hinder the original answer."
+_UNSIGNED = "This run holds no exact effects for them, so they have no sign."
 
 
 @matplotlib.rc_context(STYLE)
 def circuit_sections(estimates: Estimates, run: str = "") -> list[Section]:
     results, tested = estimates.results, len(estimates.results.sizes) > 1
     parts = {
+        "The circuit alone": size_blocks(estimates),
         "Set-up": setup_blocks(estimates),
         "Faithfulness": faithfulness_blocks(estimates) if tested else (),
+        "Does each task have its own circuit?": specificity_blocks(estimates),
+        "Exact effects": effect_blocks(results),
         "Hierarchy": hierarchy_blocks(results),
         "Transfer": transfer_blocks(estimates) if tested else (),
         "Linguistic features": feature_blocks(results),
@@ -64,13 +71,14 @@ def comparison_section(runs: Mapping[str, Estimates]) -> Section:
 
 
 def _diagram_blocks(results: Results) -> Iterator[Content]:
-    yield viewer(results, [result for result in results.tasks if result.scores.size])
+    yield viewer(results, results.subjects)
     for framework in results.frameworks:
         tasks = results.of(framework)
         shown = next((r for r in tasks if r.task.sense == "Contingency.Cause.Reason"), tasks[0])
+        count = min(DRAWN_EDGES, len(drawn_edges(shown)[0]))
         caption = (
-            f"The best {DRAWN_EDGES} edges for {task_label(shown.task)} on "
+            f"The best {count} edges for {task_label(shown.task)} on "
             f"{framework_label(framework)}. Layers run from left to right; 9.6 is head 6 of layer "
-            "9, and M9 its MLP. Width shows the score; red edges hinder the original answer."
+            f"9, and M9 its MLP. {_SIGNED if shown.effects else _UNSIGNED}"
         )
         yield Plot(f"circuits/{shown.task.name}", caption, circuit_figure(results, shown))

@@ -6,37 +6,44 @@ import numpy as np
 
 from cudr.circuits.options import PROTOCOLS
 from cudr.circuits.result_tables import rounded
-from cudr.circuits.results import OWN, Trial
+from cudr.circuits.results import OWN, Results, Trial
 from cudr.circuits.statistics.accuracy import MEASURES
+from cudr.circuits.statistics.checks import agreement, mistakes
 from cudr.circuits.statistics.comparisons import (
-    agreement,
     edges_by_layer,
     feature_overlaps,
+    overlaps_across_repeats,
     parents,
 )
-from cudr.circuits.statistics.estimates import Estimates, Measure, accuracy
+from cudr.circuits.statistics.estimates import Estimates, Measure, accuracy, choices
 from cudr.console import print_table, say
 from cudr.pairs.types import BIAS
-from cudr.report.circuits.accuracy import print_accuracy
+from cudr.report.circuits.accuracy import model_accuracy, print_accuracy
 from cudr.report.circuits.curves import curve_names
+from cudr.report.circuits.exact_effects import mistake_statement
 from cudr.report.circuits.faithfulness import warnings
 from cudr.report.circuits.features import FEATURE_EDGES, bias_falls, features_of
+from cudr.report.circuits.findings import OVERLAP_EDGES, chosen_figures, size_statements
 from cudr.report.circuits.labels import framework_label, with_interval
 from cudr.report.circuits.transfer import crossings
+from cudr.report.page import number
 
 
 def summarise(estimates: Estimates) -> dict[str, Any]:
     """The accuracy at the top is that of the source framework."""
     results = estimates.results
-    sources, checked = results.of(results.frameworks[0]), agreement(results.subjects)
+    sources, checked = results.of(results.frameworks[0]), agreement(results)
     summary = {
-        **accuracy(sources),
+        **_accuracy(results, results.frameworks[0]),
         "model": results.description["model"],
         "method": results.settings["method"],
         "edges": len(results.graph),
         "in_sample": results.description["in_sample"],
         "set_aside": len(results.description["set_aside"]),
         "agreement_with_exact_patching": checked and checked._asdict(),
+        "wrong_edges": {
+            r.task.name: [m._asdict() for m in mistakes(results, r)] for r in results.subjects
+        },
         "frameworks": {name or "pairs": _framework(estimates, name) for name in results.frameworks},
     }
     for crossing in crossings(estimates):
@@ -86,22 +93,24 @@ def scalars(estimates: Estimates) -> dict[str, float]:
 
 def print_closing(estimates: Estimates) -> None:
     results = estimates.results
-    print_accuracy([{"group": n or "pairs", **accuracy(results.of(n))} for n in results.frameworks])
+    print_accuracy([model_accuracy(results, framework) for framework in results.frameworks])
     for framework in results.frameworks if results.sizes else ():
         tasks = results.of(framework)
         ratios = [(protocol, estimates.headline(protocol, framework)) for protocol in PROTOCOLS]
-        rows = [
-            [size, *(with_interval(estimates(tasks, Trial(OWN, p, size), m)) for p, m in ratios)]
-            for size in results.sizes
-        ]
+        rows: list[list[object]] = []
+        for size in results.sizes:
+            found = [estimates(tasks, Trial(OWN, protocol, size), m) for protocol, m in ratios]
+            same = choices(tasks, Trial(OWN, "keep_only", size)).agreement
+            rows.append([size, *map(with_interval, found), number(same)])
         rows.append(["Tasks", *(f"{estimates.counted(tasks, *r)} of {len(tasks)}" for r in ratios)])
         title = f"{results.settings['method']} circuits on {framework_label(framework)}"
-        print_table(title, ["Edges", *map(" ".join, ratios)], rows)
+        print_table(title, ["Edges", *map(" ".join, ratios), "Same choice"], rows)
     if results.settings["mib"] and results.sizes:
         for result in results.subjects:
             say("{}: CPR {:.3f}, CMD {:.3f}".format(result.task.name, *estimates.mib(result)))
-    for warning in warnings(estimates):
-        say(warning.text)
+    statements = [*size_statements(estimates), mistake_statement(results)]
+    for statement in filter(None, statements + [warning.text for warning in warnings(estimates)]):
+        say(statement)
     if aside := results.description["set_aside"]:
         say(f"Set aside: {len(aside):,}, listed in the report. First: {': '.join(aside[0])}.")
 
@@ -110,7 +119,7 @@ def _framework(estimates: Estimates, name: str) -> dict[str, Any]:
     results = estimates.results
     tasks = results.of(name)
     figures: dict[str, Any] = {
-        "accuracy": accuracy(tasks),
+        "accuracy": _accuracy(results, name),
         "at_chance": estimates.at_chance[name],
         "tasks": len(tasks),
         "tasks_with_ratio": {
@@ -131,6 +140,11 @@ def _framework(estimates: Estimates, name: str) -> dict[str, Any]:
             for circuit in curve_names(tasks)
         },
     }
+    if tasks[0].sizes_tried.size:
+        figures["chosen"] = {task.task.name: chosen_figures(estimates, task) for task in tasks}
+    if len(tasks) > 1 and len(tasks[0].scores) > 1:
+        shared = overlaps_across_repeats(tasks, OVERLAP_EDGES)
+        figures["overlap"] = dict(zip(("same_task", "other_task"), shared, strict=True))
     if results.settings["mib"]:
         figures["cpr"], figures["cmd"] = np.mean([estimates.mib(task) for task in tasks], axis=0)
     if features := features_of(results):
@@ -139,6 +153,10 @@ def _framework(estimates: Estimates, name: str) -> dict[str, Any]:
             for parent, shares in feature_overlaps(tasks, features, FEATURE_EDGES).items()
         }
     return figures
+
+
+def _accuracy(results: Results, framework: str) -> dict[str, Any]:
+    return {name: x for name, x in model_accuracy(results, framework).items() if name != "group"}
 
 
 def _as_json(value: Any) -> Any:
