@@ -12,11 +12,11 @@ from pathlib import Path
 
 import torch
 
-from cudr.causality.beam_search import Stops
 from cudr.causality.decoding import Decoding
 from cudr.causality.design import stimuli
 from cudr.causality.generation.generator import CPU_BATCH_SIZE, ContinuationGenerator, PromptBatch
 from cudr.causality.generation.prompting import choose_format
+from cudr.causality.generation.steppers import Stops
 from cudr.console import print_table, say
 from cudr.models import load_model, load_tokenizer
 

@@ -16,7 +16,7 @@ from command_inputs import write_continuations, write_pairs, write_prompts
 
 from cudr.console import print_table, say
 
-API = "from cudr.api import find_circuit; find_circuit('{model}', 'pairs{n}.csv').top(5)"
+API = "from cudr.api import find_circuit; find_circuit('{model}', 'pairs{n}.csv', method='eap')"
 PAIRS = "--config pairs --model.name {model} --data.path pairs{n}.csv --out out/{name}{n}"
 SCORES = f"{PAIRS} --analysis.sizes [] --analysis.checked_edges 0"
 TRAINER = "--model.name {model} --out out/{name}{n}"
@@ -30,19 +30,20 @@ JOBS = {
         f"fit --config finetune {TRAINER} --trainer.max_epochs 1 --data.steps_per_epoch {{n}} "
         "--data.accuracy_pairs 32",
     ),
-    "eap": (32, "pairs", f"validate {SCORES}"),
+    "eap": (32, "pairs", f"validate {SCORES} --analysis.method eap"),
     "eap_ig": (32, "pairs", f"validate {SCORES} --analysis.method eap_ig"),
     "exact": (8, "pairs", f"validate {SCORES} --analysis.method exact"),
-    "learned": (16, "pairs", f"fit {SCORES} --analysis.method learned"),
-    "pairs": (32, "pairs", f"validate {PAIRS}"),
+    "learned": (16, "pairs", f"validate {SCORES}"),
+    "pairs": (32, "pairs", f"validate {PAIRS} --analysis.method eap"),
     "api": (32, "pairs", f'-c "{API}"'),
     "discover": (
         2,
         "repeats",
-        f"validate --config discover {TRAINER} --data.relations [Reason] --data.repeats {{n}}",
+        f"validate --config discover {TRAINER} --data.relations [Reason] --data.repeats {{n}} "
+        "--data.discovery_pairs 32 --analysis.method eap",
     ),
     "report": (2, "repeats", "report out/discover{n}"),
-    "export": (32, "pairs", "export out/pairs{n} --out out/circuit.json"),
+    "export": (32, "pairs", "export out/pairs{n} --out out/circuit{n}.json"),
     "generate": (
         64,
         "prompts",

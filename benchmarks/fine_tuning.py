@@ -13,9 +13,8 @@ import torch.nn.functional as F
 from cudr.circuits.objective import task_loss
 from cudr.console import print_table
 from cudr.datamodules.discourse import CudrDataModule
-from cudr.models import load_model, load_tokenizer
-from cudr.nn.families import describe
-from cudr.pairs.tokenizing import PairTokenizer
+from cudr.discourse.task.corpus import BUNDLED_CORPUS
+from cudr.models import load_model
 
 
 def plain_loss(model, batch):
@@ -33,7 +32,7 @@ def plain_loss(model, batch):
 
 
 def our_loss(model, batch):
-    return task_loss(describe(model), batch)[0]
+    return task_loss(model, batch)[0]
 
 
 def train(name, loss_of, batches, bfloat16):
@@ -60,8 +59,8 @@ def main():
     parser.add_argument("--model", default="openai-community/gpt2")
     parser.add_argument("--steps", type=int, default=4)
     options = parser.parse_args()
-    data = CudrDataModule(controls=[], repeats=1, accuracy_pairs=0)
-    data.load(PairTokenizer(load_tokenizer(options.model), load_model(options.model).config))
+    data = CudrDataModule(BUNDLED_CORPUS, controls=[], repeats=1, accuracy_pairs=0)
+    data.prepare_for(options.model)
     batches = list(islice(data.fine_tuning_loader(), options.steps))
     rows = []
     for label, bfloat16, tolerance in (("float32", False, 1e-3), ("bfloat16", True, 0.1)):

@@ -21,12 +21,16 @@ from cudr.files.storage import content_fingerprint
 
 MODEL = Path(__file__).parents[1] / "tests/fixtures/stored/v1/study/finetune/model"
 SMALL = {"data.relations": ["Reason"], "data.controls": [], "model.name": "$finetune/model"}
+BY_EAP = {"analysis.method": "eap", "data.discovery_pairs": 32}
 STAGES = {
     "finetune": {
         "run": "fit --config nsp",
         "options": SMALL | {"model.name": "$model", "data.accuracy_pairs": 8},
     },
-    "discover": {"run": "validate --config discover", "options": SMALL | {"data.repeats": 20}},
+    "discover": {
+        "run": "validate --config discover",
+        "options": SMALL | BY_EAP | {"data.repeats": 20},
+    },
     "masks": {"run": "fit --config masks", "options": SMALL},
     "generate": {
         "run": "validate --config generate",

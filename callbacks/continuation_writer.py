@@ -105,7 +105,7 @@ class ContinuationWriter(ResultWriter):
             )
         # The steps of one model's training must not be pooled as one model.
         model = "@".join(filter(None, [self.run["model"], self.run["named_revision"]]))
-        rows = []
+        rows: list[dict[str, Any]] = []
         for row, stimulus in enumerate(data.stimuli):
             _, text, preference = found[row]
             rounded = None if preference is None else f"{preference:.6g}"

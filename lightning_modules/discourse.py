@@ -1,6 +1,7 @@
 """The one LightningModule: fine-tuning on pairs, accuracy, and generation."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import asdict
 from typing import Any, Literal
 
@@ -87,12 +88,12 @@ class DiscourseModule(LightningModule):
         )
         self.save_hyperparameters(ignore=["model", "tokenizer", "lazy"])
         # Plain values only, so that a checkpoint loads with `weights_only`.
-        plain = {"name": self.held.name, "decoding": asdict(self.decoding)}
+        plain: dict[str, Any] = {"name": self.held.name, "decoding": asdict(self.decoding)}
         plain["freeze_embeddings"] = (
             not came_loaded if freeze_embeddings is None else freeze_embeddings
         )
-        for hparams in (self.hparams, self._hparams_initial):
-            hparams.update(plain)
+        self.hparams.update(plain)
+        self._hparams_initial: Any = deepcopy(self.hparams)  # what loggers are given
 
         self.network: Any = None
         self.accuracy: list[dict[str, Any]] = []  # of the last validation or test epoch

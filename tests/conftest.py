@@ -7,8 +7,12 @@ from transformers import AutoConfig, AutoModelForCausalLM
 
 from cudr.discourse.task.corpus import BUNDLED_CORPUS
 from cudr.discourse.task.prompts import PromptFormat
+from cudr.files.tables import write_table
 from cudr.models import load_model, load_tokenizer
 
+NOUNS = (
+    "train bus letter company game doctor city school team storm river road book town price door"
+)
 _GEMMA = {"sliding_window": 3, "query_pre_attn_scalar": 5, "attn_implementation": "eager"}
 _GRANITE = {"embedding_multiplier": 3.0, "residual_multiplier": 0.6, "logits_scaling": 2.0}
 _GRANITE |= {"attention_multiplier": 0.3, "head_dim": 4}
@@ -84,3 +88,21 @@ def tiny_folder(tiny_model, tmp_path_factory):
 @pytest.fixture(scope="session")
 def gpt2():
     return load_model("openai-community/gpt2"), load_tokenizer("openai-community/gpt2")
+
+
+@pytest.fixture(scope="session")
+def rows():
+    return [
+        {"clean": f"the {noun} was {state} because", "corrupt": f"the {noun} was {state} so"}
+        | {"answer": "it", "wrong_answer": "we"}
+        for noun in NOUNS.split()
+        for state in ("late", "old")
+    ]
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch, rows):
+    """An empty working folder, but for pairs.csv."""
+    monkeypatch.chdir(tmp_path)
+    write_table(tmp_path / "pairs.csv", list(rows[0]), rows)
+    return tmp_path

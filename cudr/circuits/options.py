@@ -25,7 +25,7 @@ class MaskSettings:
         passes: How often training goes through a task's pairs.
         steps: The most steps for one circuit, however many pairs there are.
         refining_steps: The most steps for a relation's circuit that starts from the shared one.
-        batch_size: Pairs in one step.
+        batch_size: Pairs in one step. By default 8 to 16, and fewer the earlier they differ.
         candidates: How many of the best edges by integrated gradients get a mask. By default four
             times the largest size.
         sizes: The smallest and the largest circuit that a step draws. By default 50, and the
@@ -36,13 +36,10 @@ class MaskSettings:
     passes: int = 30
     steps: int = 120
     refining_steps: int = 16
-    batch_size: int = 16
+    batch_size: int | None = None
     candidates: int | None = None
     sizes: tuple[int, int] | None = None
-    learning_rate: float = 0.2
-
-    def steps_for(self, pairs: int) -> int:
-        return min(self.steps, self.passes * -(-pairs // self.batch_size))
+    learning_rate: float = 0.25
 
     def extent(self, edges: int) -> tuple[int, int, int]:
         """The smallest size, the largest and the number of candidates, in a graph of `edges`."""
@@ -149,6 +146,11 @@ class Analysis:
             count = int(parts[1]) if parts[1] else edges_in(float(parts[2]) / 100, edges)
             counts.add(min(count, edges))
         return sorted(counts)
+
+    def tested_sizes(self, edges: int) -> list[int]:
+        """The same with MIB's, if those are tested."""
+        of_mib = [edges_in(share, edges) for share in MIB_SHARES] * self.mib
+        return sorted({*self.edge_counts(edges), *of_mib})
 
 
 def edges_in(share: float, edges: int) -> int:

@@ -45,7 +45,8 @@ The run
 
 def print_job_help(args: Sequence[str]) -> bool:
     """Print the options of the job that the configs in `args` set up, if they name its data."""
-    command, config = args[0], {}
+    command = args[0]
+    config: dict[str, Any] = {}
     for flag, path in pairwise(args):
         if flag in ("--config", "-c"):
             config |= yaml.safe_load(read_text(Path(path))) or {}

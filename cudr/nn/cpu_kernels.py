@@ -14,7 +14,7 @@ class FastLinear(TorchFunctionMode):
     """Within its block, `F.linear` runs on packed copies of the weights, which it keeps."""
 
     def __init__(self) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self.copies: dict[Tensor, PackedWeight] = {}
         self.room = PACKING_BYTES
 

@@ -1,6 +1,6 @@
 """The small parts of a transformer. They point at a Hugging Face model's own weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import torch
@@ -30,8 +30,24 @@ class Affine:
     # A PEFT layer, which computes the product itself so that its adapter gets gradients.
     adapted: Function | None = None
     packed: PackedWeight | None = None
+    follows_autocast: bool = True
 
     def __call__(self, x: Tensor, activation: Function | None = None) -> Tensor:
+        if self.follows_autocast:
+            return self._product(x, activation)
+        with without_autocast(x.device):
+            return self._product(wide(x), activation)
+
+    def in_float32(self) -> "Affine":
+        """The same layer, computed in float32 whatever the weights' type and the autocast are."""
+        if self.weight.itemsize >= 4:
+            return replace(self, follows_autocast=False)
+        if self.adapted:  # PEFT computes with the narrow weights itself
+            return self
+        bias = None if self.bias is None else wide(self.bias)
+        return Affine(wide(self.weight), bias, self.scale, follows_autocast=False)
+
+    def _product(self, x: Tensor, activation: Function | None) -> Tensor:
         if x.itemsize > self.weight.itemsize:
             x = x.to(self.weight.dtype)
         if self.adapted is None and self.scale == 1:
@@ -116,16 +132,11 @@ class Unembedding:
     cap: float | None = None
 
     def __call__(self, states: Tensor) -> Tensor:
-        with without_autocast(states.device):
-            return soft_capped(wide(self.widened(wide(states))), self.cap)
+        return soft_capped(wide(self.widened(states)), self.cap)
 
     @cached_property
     def widened(self) -> Affine:
-        narrow = self.product
-        if narrow.weight.itemsize >= 4:
-            return narrow
-        bias = None if narrow.bias is None else wide(narrow.bias)
-        return Affine(wide(narrow.weight), bias, narrow.scale)
+        return self.product.in_float32()
 
 
 def without_autocast(device: torch.device) -> torch.autocast:

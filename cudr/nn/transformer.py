@@ -157,7 +157,7 @@ class Transformer:
                 affine.packed = affine.packed or PackedWeight(affine.weight)
 
     def _affines(self) -> Iterator[Affine]:
-        yield self.unembed.product
+        yield self.unembed.widened
         for block in self.blocks:
             mlp = block.mlp
             yield from filter(None, (*block.projections, block.output, mlp.gate, mlp.up, mlp.down))

@@ -78,19 +78,16 @@ class SavedRuns:
         return bool(corpora or statistics) or name in self.trained or name in self.analyses
 
     def _accuracy_rows(self) -> Iterator[list[object]]:
-        """An analysis repeats the figures of its model's fine-tuning, which stand here once."""
-        groups = [
-            (name, group)
-            for name, run in self.trained.items()
-            for group in with_controls(run["accuracy"])
-        ]
+        for name, run in self.trained.items():
+            for group in with_controls(run["accuracy"]):
+                yield [name, framework_label(group["group"]), *accuracy_cells(group)]
+        # An analysis of a fine-tuned model repeats that run's figures, which stand here once.
+        shown = [group for run in self.trained.values() for group in with_controls(run["accuracy"])]
         for name, estimates in self.analyses.items():
-            results = estimates.results
-            groups += [(name, model_accuracy(results, each)) for each in results.frameworks]
-        stages: dict[tuple[object, ...], str] = {}
-        for name, group in groups:
-            stages.setdefault((framework_label(group["group"]), *accuracy_cells(group)), name)
-        return ([name, *cells] for cells, name in stages.items())
+            for framework in estimates.results.frameworks:
+                if (group := model_accuracy(estimates.results, framework)) not in shown:
+                    shown.append(group)
+                    yield [name, framework_label(framework), *accuracy_cells(group)]
 
     def _summary(self) -> dict[str, Any]:
         """The first analysis is at the top, as in its own folder; all are under `runs`."""

@@ -16,6 +16,7 @@ from cudr.study.plan import Overrides, Stage, read_study
 FEW = ("relations=[Reason]", "repeats=1", "controls=[]", "steps_per_epoch=1", "accuracy_pairs=4")
 SMALL = [f"{stage}.data.{option}" for stage in ("finetune", "discover") for option in FEW]
 SMALL += ["finetune.trainer.max_epochs=1", "discover.analysis.sizes=[5]"]
+SMALL += ["discover.analysis.method=eap"]
 
 
 @pytest.fixture

@@ -1,3 +1,4 @@
+import copy
 import json
 import random
 from collections import Counter
@@ -6,13 +7,14 @@ from functools import cache
 import pytest
 import torch
 
-from cudr.causality.beam_search import Stops, diverse_beam_search
+from cudr.causality.beam_search import diverse_beam_search
 from cudr.causality.decoding import Decoding
-from cudr.causality.generation.steppers import OwnCache, steppers
-from cudr.causality.generation.token_tree import FAMILIES, TokenTree
+from cudr.causality.generation.steppers import OwnCache, SteppedModel, Stops
+from cudr.causality.generation.token_tree import TokenTree
 from cudr.errors import InputError
 from cudr.models import load_model
 
+FAMILIES = ["gpt2", "gpt_neox", "llama", "mistral", "qwen2", "qwen3"]
 real_model = cache(load_model)
 
 
@@ -110,9 +112,24 @@ def test_random_settings_equal_the_plain_algorithm(tiny_model, seed):
 def test_each_family_equals_its_own_forward_pass(tiny_model, family, options, kind):
     model, prompts = tiny_model(family, **options), random_prompts(random.Random(1), 24)
     decoding = Decoding(max_new_tokens=4, num_beams=4, num_beam_groups=2)
-    assert {type(stepper) for stepper, _ in steppers(model, prompts, 4)} == {kind}
+    assert {type(stepper) for stepper, _ in SteppedModel(model).steppers(prompts, 4)} == {kind}
     for prompt, found in zip(prompts, diverse_beam_search(model, prompts, decoding), strict=True):
         expected = plain_search(model, prompt, decoding, Stops.of(model))
+        assert_same(found, *zip(*expected, strict=True))
+
+
+def test_every_described_family_has_the_fast_search(model):
+    """The shared fixture's windows are too short for it, so they are widened."""
+    config = copy.deepcopy(model.config)
+    if getattr(config, "sliding_window", None):
+        config.sliding_window = 64
+    wide = type(model)(config).eval().requires_grad_(False)
+    wide.load_state_dict(model.state_dict())
+    prompts = random_prompts(random.Random(1), 24)
+    decoding = Decoding(max_new_tokens=4, num_beams=4, num_beam_groups=2)
+    assert {type(stepper) for stepper, _ in SteppedModel(wide).steppers(prompts, 4)} == {TokenTree}
+    for prompt, found in zip(prompts, diverse_beam_search(wide, prompts, decoding), strict=True):
+        expected = plain_search(wide, prompt, decoding, Stops.of(wide))
         assert_same(found, *zip(*expected, strict=True))
 
 

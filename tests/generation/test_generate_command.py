@@ -82,6 +82,12 @@ def test_the_table_keeps_the_input_and_its_order(command, tmp_path):
     assert (run["stage"], run["settings"]["decoding"]["num_beams"]) == ("generate", 10)
 
 
+def test_predict_gives_what_validate_gives(command, tmp_path):
+    main(command(tmp_path / "validated"))
+    main(["predict", *command(tmp_path / "predicted")[1:]])
+    assert table(tmp_path / "predicted").rows == table(tmp_path / "validated").rows
+
+
 def test_the_design_needs_no_file(command, tmp_path):
     options = ["--data.language", "de", "--data.experiment", 2, "--data.name_pairs", 1]
     options += ["--data.batch_size", 80, "--model.decoding.max_new_tokens", 2]
@@ -96,7 +102,7 @@ def test_a_killed_run_resumes_only_its_own_journal(command, batches_until_killed
     first = batches_until_killed(command(out), survive=2)
     assert not (out / "run.json").exists()
     assert batches_until_killed(command(out, "--model.decoding.diversity_penalty", 2)) == whole
-    assert first + batches_until_killed(command(out)) == whole
+    assert first + batches_until_killed(command(out, "--overwrite")) == whole
     assert table(out).rows == table(tmp_path / "whole").rows
 
 
@@ -150,7 +156,7 @@ def test_a_full_disk_keeps_the_earlier_result_and_the_journal(
     before = results()
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         patch.setattr("cudr.callbacks.continuation_writer.write_document", full)
-        main(command(tmp_path, *SAMPLED))
+        main(command(tmp_path, *SAMPLED, "--overwrite"))
     assert results() == before
-    assert batches_until_killed(command(tmp_path, *SAMPLED)) == [[]]
+    assert batches_until_killed(command(tmp_path, *SAMPLED, "--overwrite")) == [[]]
     assert results()[0] != before[0]

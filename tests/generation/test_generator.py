@@ -8,6 +8,7 @@ from cudr.causality.generation.generator import ContinuationGenerator, Decoding,
 from cudr.causality.generation.pronoun_preference import pronoun_preferences
 from cudr.causality.generation.sampling import greedy_or_sampled
 from cudr.errors import InputError
+from cudr.models import load_model, load_tokenizer
 
 PROMPTS = [[3, 4, 5], [6, 7], [8, 9, 10], [3, 4, 5]]
 
@@ -75,12 +76,26 @@ def test_pronoun_preference_is_a_ratio_of_whole_words(tiny_model, family):
     assert pronoun_preferences(model, pairs) == pytest.approx(expected, abs=1e-5)
 
 
+def test_pythias_pronoun_preference_survives_bfloat16():
+    """Its logits lie near 1,082, where bfloat16 has steps of 8."""
+    name = "EleutherAI/pythia-70m"
+    prompts = [f"Mary {verb} Peter because" for verb in ("fascinated", "admired", "feared")]
+    encode = load_tokenizer(name).encode
+    pairs = [(encode(f"{prompt} she"), encode(f"{prompt} he")) for prompt in prompts]
+    exact, rounded = (
+        pronoun_preferences(load_model(name, dtype), pairs)
+        for dtype in (torch.float32, torch.bfloat16)
+    )
+    assert rounded == pytest.approx(exact, abs=0.05)
+    assert exact != pytest.approx([0.5] * 3, abs=0.1)
+
+
 @pytest.mark.parametrize("method", ["diverse_beam", "greedy", "sample"])
 def test_broken_weights_are_refused(tiny_model, tiny_tokenizer, method):
     model = tiny_model()
     model.lm_head.weight.data[3] = torch.nan
-    generate = ContinuationGenerator(model, tiny_tokenizer(), Decoding(method))
     with pytest.raises(InputError, match="not a number"):
+        generate = ContinuationGenerator(model, tiny_tokenizer(), Decoding(method))
         generate(PromptBatch(range(4), PROMPTS, [None] * 4, 3))
 
 

@@ -68,8 +68,9 @@ def test_an_export_replaces_only_itself_and_never_its_input(stored, tmp_path, ca
     assert "edges was 3 and is now 4" in refusal(capsys, *args, 4)
     assert len(out.read_text().splitlines()) == 4
     args = ["export", folder, "--overwrite", "--out"]
-    assert "is an input" in refusal(capsys, *args, folder / "circuits.json")
-    assert "is a folder" in refusal(capsys, *args, folder / "circuits")
+    assert "own results" in refusal(capsys, *args, folder / "circuits.json")
+    (folder / "a.csv").mkdir()
+    assert "is a folder" in refusal(capsys, *args, folder / "a.csv")
     assert f"{tmp_path / 'a.txt'} must end in" in refusal(capsys, *args, tmp_path / "a.txt")
 
 

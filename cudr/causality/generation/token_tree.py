@@ -69,7 +69,7 @@ class TokenTree:
     ) -> Tensor:
         transformer = self.transformer
         self.layout, self.places = self._send(layout), self._send(places)
-        self.dtype = attention_dtype(transformer.blocks[0].output.weight)
+        self.dtype = attention_dtype(transformer.blocks[0].projections[0].weight)
         self.mask = attention_mask(self._send(visible), transformer.blocks[0], self.dtype)
         flat = self._send(tokens), self._send(positions)
         states = plain_states(transformer, *flat, self._attend, wanted)

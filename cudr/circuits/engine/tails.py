@@ -74,7 +74,8 @@ class Tails:
         with torch.no_grad():
             self.embeddings = transformer.embed(tensor(tokens)[:, self.cells], packed)  # [2, N, D]
         # For each layer, the angles of the counterfactual and of the original run.
-        self.angles = list(zip(*map(transformer.angles, packed), strict=True))
+        by_side = (transformer.angles(packed[side]) for side in SIDES)
+        self.angles: list[tuple[Tensor | None, ...]] = list(zip(*by_side, strict=True))
 
         before = np.arange(max(starts.max(), 1))
         on_prefix = np.broadcast_to((before < starts[:, None])[:, None], (*real.shape, len(before)))

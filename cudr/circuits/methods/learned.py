@@ -4,7 +4,8 @@
 2. The discourse relations of one framework first learn one shared circuit. Each relation's own
    then starts from it and needs few steps. Any other task starts from its own ranking.
 3. Edges are put off until they lie on a path from the input to the output.
-4. Sizes are tried from small to large, until one does the task alone on the pairs kept back.
+4. A tested circuit that is larger than any which the masks were trained for is balanced.
+5. Sizes are tried from small to large, until one does the task alone on the pairs kept back.
 
 One process learns each circuit whole, so the result does not depend on their number.
 """
@@ -18,8 +19,10 @@ from torch import Tensor
 
 from cudr.circuits.engine.attribution import gradients_allowed
 from cudr.circuits.graph import Edges
+from cudr.circuits.methods.balancing import balanced
 from cudr.circuits.methods.base import Method, Scores, register_method
-from cudr.circuits.methods.mask_training import MaskTraining
+from cudr.circuits.methods.mask_batches import MaskBatches
+from cudr.circuits.methods.mask_training import first_ranking, refined
 from cudr.circuits.ranks import Ranks
 from cudr.circuits.results import ENOUGH_RECOVERY, METRIC
 from cudr.circuits.statistics.estimates import usable_gap
@@ -87,12 +90,15 @@ class Learned(Method):
 
     def _learn(self, pairs: Sequence[TokenPair], start: Edges | None) -> Edges:
         settings = self.settings.masks
-        training, steps = MaskTraining(self.engine, pairs, settings), settings.steps_for(len(pairs))
+        batches = MaskBatches(self.engine, pairs, settings.batch_size)
+        steps = min(settings.steps, settings.passes * len(batches))
         if start is None:
-            order = training.refined(training.first_ranking(), steps)
+            order = refined(batches, first_ranking(batches), settings, steps)
         else:
-            order = training.refined(start, min(steps, settings.refining_steps))
-        return self.engine.graph.connected_order(order, self.engine.needs_input)
+            order = refined(batches, start, settings, min(steps, settings.refining_steps))
+        order = self.engine.graph.connected_order(order, self.engine.needs_input)
+        _, largest, _ = settings.extent(len(order))
+        return balanced(batches, order, largest, self.settings.tested_sizes(len(order)))
 
     def _as_scores(self, order: Edges | None) -> Tensor:
         """The log of the number of edges over the rank. Another process's work counts as zero."""

@@ -16,7 +16,8 @@ def describe_gpt_neox(model: Any) -> Transformer:
         Block(
             heads=heads,
             attention_norm=layer_norm(layer.input_layernorm),
-            projections=(affine(layer.attention.query_key_value),),
+            # Pythia's q and k are so large that rounding them changes where a head looks.
+            projections=(affine(layer.attention.query_key_value).in_float32(),),
             split=lambda qkv: qkv.unflatten(-1, (heads, 3, -1)).unbind(-2),
             scale=layer.attention.scaling,
             output=affine(layer.attention.dense),

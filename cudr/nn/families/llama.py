@@ -15,7 +15,7 @@ from cudr.nn.transformer import Block, Transformer
 @register_family("llama", "mistral", "qwen2", "qwen3")
 def describe_llama(model: Any) -> Transformer:
     body, config = model.model, model.config
-    shared = {"rotary": rotary(body.rotary_emb)}
+    shared: dict[str, Any] = {"rotary": rotary(body.rotary_emb)}
     if config.model_type == "mistral":  # the others keep a window in each layer
         shared["window"] = config.sliding_window
     return Transformer(

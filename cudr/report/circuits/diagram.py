@@ -43,12 +43,12 @@ def short_node(name: str) -> str:
     )
 
 
-def drawn_edges(result: TaskResult) -> tuple[Edges, Floats]:
+def drawn_edges(result: TaskResult, most: int = LEAF_EDGES) -> tuple[Edges, Floats]:
     """The best edges with their exact effects or, in a run that measured none, with NaN."""
     if not result.effects:
-        edges = top(result.listed_scores, LEAF_EDGES)
+        edges = top(result.listed_scores, most)
         return edges, np.full(len(edges), np.nan)
-    edges, effects = result.shown_edges(), result.effects
+    edges, effects = result.shown_edges()[:most], result.effects
     return edges, np.array([effects[edge] for edge in edges.tolist()])
 
 
@@ -61,7 +61,7 @@ def _strengths(effects: Floats) -> Floats:
 
 def circuit_figure(results: Results, result: TaskResult) -> Figure:
     graph, places = results.graph, node_places(results.graph)
-    edges, effects = (values[:DRAWN_EDGES] for values in drawn_edges(result))
+    edges, effects = drawn_edges(result, DRAWN_EDGES)
     sources, targets = graph.writers[edges], graph.reader_nodes[graph.readers[edges]]
     shifts = reader_shifts(graph)
     figure = Figure(figsize=(10, 4.2))

@@ -75,7 +75,7 @@ def _diagram_blocks(results: Results) -> Iterator[Content]:
     for framework in results.frameworks:
         tasks = results.of(framework)
         shown = next((r for r in tasks if r.task.sense == "Contingency.Cause.Reason"), tasks[0])
-        count = min(DRAWN_EDGES, len(drawn_edges(shown)[0]))
+        count = len(drawn_edges(shown, DRAWN_EDGES)[0])
         caption = (
             f"The best {count} edges for {task_label(shown.task)} on "
             f"{framework_label(framework)}. Layers run from left to right; 9.6 is head 6 of layer "

@@ -70,7 +70,8 @@ def scalars(estimates: Estimates) -> dict[str, float]:
 
     Those of the first framework also stand without its name, as in `analysis/recovery_200`.
     """
-    results, figures = estimates.results, {}
+    results = estimates.results
+    figures: dict[str, float] = {}
     for name in results.frameworks:
         tasks = results.of(name)
         measured = accuracy(tasks)

@@ -1,0 +1,96 @@
+"""A task's pairs in batches, and what masks on the edges do to them under `keep_only`."""
+
+import math
+from collections.abc import Iterator, Sequence
+from statistics import mean
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cudr.circuits.engine import memory
+from cudr.circuits.engine.engine import Engine
+from cudr.circuits.engine.runs import Runs
+from cudr.circuits.engine.tails import ORIGINAL
+from cudr.circuits.engine.wiring import Wiring
+from cudr.circuits.graph import Edges
+from cudr.pairs.types import TokenPair
+
+# A step on fewer tokens is bound by reading the weights, and one on fewer pairs is too noisy.
+_USUAL_TOKENS, _FEWEST_PAIRS, _MOST_PAIRS = 112, 8, 16
+
+
+class MaskBatches:
+    """Batches keep their prefix and plain runs for as long as the memory budget lasts.
+
+    A batch's number may be any whole number: they repeat. An error is the masked run's metric
+    less the whole model's. Edges without a mask are outside the circuit.
+    """
+
+    def __init__(self, engine: Engine, pairs: Sequence[TokenPair], size: int | None) -> None:
+        self.engine, self.means = engine, engine.means(pairs)
+        fitting = round(_USUAL_TOKENS / mean(engine.cut(pair)[1] for pair in pairs))
+        count = math.ceil(len(pairs) / (size or min(max(fitting, _FEWEST_PAIRS), _MOST_PAIRS)))
+        self.batches = [pairs[start::count] for start in range(count)]
+        self.kept: dict[tuple[int, int], Runs] = {}
+        self.room = engine.budget
+
+    def __len__(self) -> int:
+        return len(self.batches)
+
+    def ones(self, count: int) -> Tensor:
+        """Masks of the right type, on the right device."""
+        transformer = self.engine.transformer
+        dtype = torch.promote_types(transformer.dtype, torch.float32)
+        return torch.ones(count, dtype=dtype, device=transformer.device)
+
+    def errors(self, batch: int, edges: Edges, masks: Tensor) -> Tensor:
+        """[pairs]"""
+        return torch.cat([self._errors(runs, edges, masks) for runs in self._chunks(batch)])
+
+    def usual_gap(self) -> Tensor:
+        """The root mean square of the empty circuit's errors in one batch."""
+        return self.errors(0, np.arange(0), self.ones(0)).square().mean().sqrt().clamp(min=1e-6)
+
+    def effects(self, batch: int, edges: Edges, masks: Tensor) -> Tensor:
+        """[edges], the gradient of the mean error."""
+        masks = masks.detach().requires_grad_()
+        total = torch.zeros_like(masks)
+        for runs in self._chunks(batch):
+            with torch.enable_grad():
+                total += torch.autograd.grad(self._errors(runs, edges, masks).sum(), masks)[0]
+        return total / len(self.batches[batch % len(self)])
+
+    def loss_gradient(self, batch: int, edges: Edges, masks: Tensor, mean_weight: float) -> Tensor:
+        """Of the mean squared error plus `mean_weight` times the squared mean error."""
+        is_whole = len(self._parts(batch)) == 1
+        # Every chunk needs the mean of all, or the result would depend on the memory budget.
+        of_all = None if is_whole else self.errors(batch, edges, masks.detach()).mean()
+        masks = masks.detach().requires_grad_()
+        total = torch.zeros_like(masks)
+        for runs in self._chunks(batch):
+            with torch.enable_grad():
+                errors = self._errors(runs, edges, masks)
+            pulls = errors + mean_weight * (errors.mean() if of_all is None else of_all)
+            total += torch.autograd.grad(errors, masks, pulls)[0]
+        return 2 * total / len(self.batches[batch % len(self)])
+
+    def _errors(self, runs: Runs, edges: Edges, masks: Tensor) -> Tensor:
+        wiring = Wiring(self.engine.graph, [edges], runs.tails.embeddings, [masks])
+        kept = runs.measure(runs.patched(wiring, "keep_only"))
+        return (kept - runs.measure(runs.plain(ORIGINAL).states).detach())[0]
+
+    def _parts(self, batch: int) -> list[slice]:
+        engine, pairs = self.engine, self.batches[batch % len(self)]
+        costs = [engine.footprint.masked(*engine.cut(pair)) for pair in pairs]
+        return list(memory.chunks(costs, engine.budget))
+
+    def _chunks(self, batch: int) -> Iterator[Runs]:
+        engine, batch = self.engine, batch % len(self)
+        for part in self._parts(batch):
+            key, pairs = (batch, part.start), self.batches[batch][part]
+            runs = self.kept.get(key) or engine.runs(pairs, self.means)
+            needed = sum(engine.footprint.held(*engine.cut(pair)) for pair in pairs)
+            if key not in self.kept and needed <= self.room:
+                self.kept[key], self.room = runs, self.room - needed
+            yield runs

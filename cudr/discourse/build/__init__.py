@@ -1,0 +1,1 @@
+"""From annotated relations to a CuDR corpus: cleaning, filters, records and their summary."""
