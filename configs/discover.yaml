@@ -3,7 +3,8 @@ data:
   class_path: cudr.datamodules.discourse.CudrDataModule
   init_args:
     accuracy_pairs: 0 # the fine-tuning run has measured it
+    controls: []
     discovery_pairs: 96
     repeats: 1
 analysis:
-  sizes: [30, 200, 1000]
+  sizes: [200, 1.5%]

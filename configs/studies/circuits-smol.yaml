@@ -23,8 +23,7 @@ stages:
       model.name: $finetune/model
       data.extra_path: $corpus/corpus.jsonl
       data.frameworks: [twins]
-      data.controls: []
-      analysis.sizes: [200, 1000, 5000]
+      analysis.sizes: [200, 1000, 1.5%]
   replication: # the paper's method, on the same pairs
     run: validate --config discover
     options: {<<: *twins, analysis.method: eap}

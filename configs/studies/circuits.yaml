@@ -16,8 +16,8 @@ stages:
       trainer.max_epochs: 7
       trainer.check_val_every_n_epoch: 7
       trainer.enable_checkpointing: false
-  discover:
-    run: validate --config discover
+  discover: # the paper's method
+    run: validate --config replication
     options:
       model.name: $finetune/model
       data.extra_path: $corpus/corpus.jsonl
@@ -26,11 +26,12 @@ stages:
       analysis.sizes: [10, 30, 0.2%, 200, 1000]
       analysis.hierarchy: true
       analysis.transfer: source
-  masks:
-    run: fit --config masks
+  masks: # the default method
+    run: validate --config discover
     options:
       model.name: $finetune/model
       data.extra_path: $corpus/corpus.jsonl
+      data.repeats: 2
       analysis.sizes: [30, 0.2%, 200, 500, 1000]
       analysis.hierarchy: true
       analysis.transfer: source

@@ -10,4 +10,12 @@ stages:
       trainer.enable_checkpointing: false
   discover:
     run: validate --config discover
-    options: {model.name: $finetune/model, data.repeats: 3}
+    options: {model.name: $finetune/model}
+  replication: # the paper's method, on the same test pairs
+    run: validate --config replication
+    options:
+      model.name: $finetune/model
+      data.frameworks: [grid]
+      data.repeats: 1
+      analysis.sizes: [200, 1.5%]
+      analysis.checked_edges: 8

@@ -83,6 +83,7 @@ class Plan:
             for name, edges in self._curves(task, repeat).items()
             for protocol in protocols
             for size in self.sizes
+            if protocol == "keep_only" or name not in (SHARED, OTHER)  # any of them passes patch_in
         }
         if task.framework == BIAS:
             return chosen

@@ -136,7 +136,8 @@ def curve_table(
 ) -> Table:
     sizes, rows = estimates.results.sizes[1:], []
     for circuit in circuits:
-        for protocol in PROTOCOLS:
+        tested = {trial[:2] for task in tasks for trial in task.trials}
+        for protocol in (name for name in PROTOCOLS if (circuit, name) in tested):
             for measure in get_args(Measure):
                 found = [estimates(tasks, Trial(circuit, protocol, k), measure) for k in sizes]
                 counted = f"{found[0].tasks} of {len(tasks)}"
