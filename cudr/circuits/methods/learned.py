@@ -1,6 +1,6 @@
 """The default method: a ranking that does not saturate, refined by learned masks.
 
-1. A third of the discovery pairs is kept back, for the choice of the circuit's size.
+1. A quarter of the discovery pairs is kept back, for the choice of the circuit's size.
 2. The discourse relations of one framework first learn one shared circuit. Each relation's own
    then starts from it and needs few steps. Any other task starts from its own ranking.
 3. Edges are put off until they lie on a path from the input to the output.
@@ -30,7 +30,7 @@ from cudr.circuits.statistics.selection import ranking
 from cudr.pairs.samples import held_out
 from cudr.pairs.types import BIAS, CONTROL, Sample, TokenPair
 
-_KEPT_BACK = 1 / 3
+_KEPT_BACK = 1 / 4
 _SHARED_PAIRS = 128
 _SIZES_TRIED = 24  # evenly spaced on a log scale, from 5 edges to all candidates
 _SIZES_AT_ONCE = 4

@@ -62,18 +62,22 @@ class MaskBatches:
         return total / len(self.batches[batch % len(self)])
 
     def loss_gradient(self, batch: int, edges: Edges, masks: Tensor, mean_weight: float) -> Tensor:
-        """Of the mean squared error plus `mean_weight` times the squared mean error."""
-        is_whole = len(self._parts(batch)) == 1
-        # Every chunk needs the mean of all, or the result would depend on the memory budget.
-        of_all = None if is_whole else self.errors(batch, edges, masks.detach()).mean()
+        """Of the mean squared error plus `mean_weight` times the squared mean error.
+
+        Each pair's part in the second term takes the mean of the others, since its own error would
+        only add to the first.
+        """
+        pairs, is_whole = len(self.batches[batch % len(self)]), len(self._parts(batch)) == 1
+        # Every chunk needs the sum of all, or the result would depend on the memory budget.
+        of_all = None if is_whole else self.errors(batch, edges, masks.detach()).sum()
         masks = masks.detach().requires_grad_()
         total = torch.zeros_like(masks)
         for runs in self._chunks(batch):
             with torch.enable_grad():
                 errors = self._errors(runs, edges, masks)
-            pulls = errors + mean_weight * (errors.mean() if of_all is None else of_all)
-            total += torch.autograd.grad(errors, masks, pulls)[0]
-        return 2 * total / len(self.batches[batch % len(self)])
+            others = ((errors.sum() if of_all is None else of_all) - errors) / max(pairs - 1, 1)
+            total += torch.autograd.grad(errors, masks, errors + mean_weight * others)[0]
+        return 2 * total / pairs
 
     def _errors(self, runs: Runs, edges: Edges, masks: Tensor) -> Tensor:
         wiring = Wiring(self.engine.graph, [edges], runs.tails.embeddings, [masks])

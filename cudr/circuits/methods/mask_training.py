@@ -25,7 +25,7 @@ _BISECTIONS = 24
 # The masks that a step runs with grow hard. Its gradient goes through soft ones all along.
 _FIRST_TEMPERATURE, _LAST_TEMPERATURE, _GRADIENT_TEMPERATURE = 0.5, 0.02, 0.35
 _REACH = 4  # a step for k edges masks the best 4k, since the others' masks are next to 0
-_MEAN_WEIGHT = 3  # with 1, a circuit falls short of the model's mean to spread less around it
+_MEAN_WEIGHT = 5  # with 1, a circuit falls short of the model's mean to spread less around it
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2  # its multiples fill the unit interval evenly
 
 
