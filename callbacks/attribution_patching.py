@@ -21,11 +21,10 @@ from cudr.circuits.results import Results
 from cudr.circuits.statistics.estimates import Estimates
 from cudr.circuits.statistics.selection import top
 from cudr.console import say
-from cudr.datamodules.base import ProvidesPairs
 from cudr.datamodules.pairs import PairsDataModule
 from cudr.errors import InputError
 from cudr.files.sources import TableSource
-from cudr.held_model import HeldModel, weights_digest
+from cudr.held_model import HeldModel, ProvidesPairs, weights_digest
 from cudr.nn.precision import require_trusted_device
 from cudr.pairs.first_token import AUTO
 from cudr.pairs.samples import AnalysisPairs

@@ -12,6 +12,7 @@ data:
     repeats: 3
 analysis:
   method: eap_ig
+  explain: false
   sizes: [30, 200, 1000, 5000]
   transfer: all
   transfer_edges: 1000

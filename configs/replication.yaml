@@ -6,3 +6,4 @@ data:
     accuracy_pairs: 0 # the fine-tuning run has measured it
 analysis:
   method: eap
+  explain: false

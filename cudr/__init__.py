@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cudr.api import Circuit, find_circuit
+    from cudr.bench import intervene
     from cudr.callbacks.attribution_patching import AttributionPatching
     from cudr.causality.annotation import annotate
     from cudr.circuits.options import Analysis
@@ -25,6 +26,7 @@ __all__ = [
     "PairsDataModule",
     "annotate",
     "find_circuit",
+    "intervene",
 ]
 # Imported on first use, so that `cudr --help` does not wait for torch.
 _HOMES = {
@@ -38,6 +40,7 @@ _HOMES = {
     "PairsDataModule": "datamodules.pairs",
     "annotate": "causality.annotation",
     "find_circuit": "api",
+    "intervene": "bench",
 }
 
 

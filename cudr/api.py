@@ -1,5 +1,6 @@
 """Circuits from a notebook, without a Trainer."""
 
+from collections.abc import Iterable
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from cudr.circuits.exchange import export_circuit
 from cudr.circuits.options import Analysis
 from cudr.circuits.pipeline import analyse, check_input, wants_test_pairs
-from cudr.circuits.result_tables import faithfulness_rows
+from cudr.circuits.result_tables import attention_rows, faithfulness_rows, head_rows
 from cudr.circuits.results import Results
 from cudr.circuits.statistics.estimates import Estimates
 from cudr.circuits.statistics.selection import top
@@ -50,8 +51,15 @@ class Circuit:
 
     def faithfulness(self) -> list[dict[str, Any]]:
         """The task's rows of `faithfulness.csv`."""
-        rows = faithfulness_rows(Estimates(self.results))
-        return [row for row in rows if row["task"] == self.result.task.name]
+        return self._own(faithfulness_rows(Estimates(self.results)))
+
+    def heads(self) -> list[dict[str, Any]]:
+        """The task's rows of `heads.csv`."""
+        return self._own(head_rows(self.results))
+
+    def attention(self) -> list[dict[str, Any]]:
+        """The task's rows of `attention.csv`."""
+        return self._own(attention_rows(self.results))
 
     def export(self, path: str | Path, size: int | None = None, overwrite: bool = False) -> None:
         """MIB's JSON for a path in .json, auto-circuit's edge names for one in .csv.
@@ -76,6 +84,15 @@ class Circuit:
         with exclusive(Path(folder)):
             analysis_outputs(Path(folder), job, overwrite).check()
             publish_analysis(Estimates(self.results), Path(folder), job, overwrite)
+
+    def _own(self, rows: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+        return [row for row in rows if row["task"] == self.result.task.name]
+
+    def _repr_html_(self) -> str:
+        """The report's viewer, for a notebook."""
+        from cudr.report.circuits.viewer import notebook_view  # slow to load
+
+        return notebook_view(self.results, self.result)
 
 
 def find_circuit(

@@ -21,6 +21,7 @@ COMMANDS = {
     "corpus": "download discourse corpora and build CuDR data from them",
     "annotate": "label continuations for coreference and discourse relation",
     "analyze": "fit the implicit-causality statistics",
+    "intervene": "knock out or keep only some heads, MLPs or edges",
     "export": "write a circuit as MIB JSON or as auto-circuit's edge names",
     "report": "write the report of a run again, or compare runs",
 }

@@ -16,6 +16,7 @@ from cudr.models import load_config, load_model, load_tokenizer, model_revision
 from cudr.nn.adapters import inner_model
 from cudr.nn.verification import require_language_model
 from cudr.pairs.first_token import AUTO
+from cudr.pairs.samples import AnalysisPairs
 from cudr.pairs.tokenizing import PairTokenizer
 
 
@@ -24,6 +25,14 @@ class HoldsModel(Protocol):
     """A module that says itself which model is to be studied. Any other module is searched."""
 
     held: "HeldModel"
+
+
+@runtime_checkable
+class ProvidesPairs(Protocol):
+    """A DataModule that an analysis can take its pairs from."""
+
+    def analysis_pairs(self, model: "HeldModel", hold_out: bool) -> AnalysisPairs:
+        """Tokenised for `model`. With `hold_out`, test pairs must differ from discovery's."""
 
 
 @dataclass(eq=False)
@@ -65,7 +74,7 @@ class HeldModel:
             return cls(name, config, tokenizer, weights_id, first_token, revision)
         if revision:
             raise InputError("A loaded model has its weights already. Leave out the revision.")
-        network = _language_model_in(source)
+        network = language_model_in(source)
         config, name = inner_model(network).config, inner_model(network).name_or_path
         tokenizer = tokenizer or getattr(source, "tokenizer", None)
         if not (tokenizer or name):
@@ -120,7 +129,8 @@ def weights_digest(weights: nn.Module | Mapping[str, Tensor]) -> str:
     return fingerprint([sum(numbers) for numbers in samples])
 
 
-def _language_model_in(module: nn.Module) -> nn.Module:
+def language_model_in(module: nn.Module) -> nn.Module:
+    """The one Hugging Face model or PeftModel that a module is or holds."""
     found = _outermost_models(module)
     with_head = {n: m for n, m in found.items() if inner_model(m).get_output_embeddings()}
     if len(with_head) > 1:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Protocol, Self, runtime_checkable
+from typing import Any, Self
 
 from datasets import Dataset
 from lightning import LightningDataModule
@@ -17,14 +17,6 @@ from cudr.pairs.tokenizing import PairTokenizer
 from cudr.pairs.types import PairBatch, Sample, TokenPair
 
 _ACCURACY_BATCH = 32
-
-
-@runtime_checkable
-class ProvidesPairs(Protocol):
-    """A DataModule that `AttributionPatching` can take its pairs from."""
-
-    def analysis_pairs(self, model: HeldModel, hold_out: bool) -> AnalysisPairs:
-        """Tokenised for `model`. With `hold_out`, test pairs must differ from discovery's."""
 
 
 class TokenisedDataModule(LightningDataModule):

@@ -7,6 +7,7 @@ then by writer, so that a site's scores are one reader-by-writer matrix. A circu
 edge numbers.
 """
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -120,6 +121,29 @@ class Graph:
                 f"{where}: {name!r} is no edge of a model with {self.layers} layers, {self.heads} "
                 f"heads and {'split' if self.split_qkv else 'unsplit'} q/k/v."
             ) from None
+
+    def node_number(self, name: str) -> int:
+        """Of a head such as `A9.6` or `9.6`, or of an MLP such as `MLP 3` or `M3`."""
+        known = {_spelling(each): node for node, each in enumerate(self.writer_names) if node}
+        spelt = re.sub(r"^m(?=\d)", "mlp", re.sub(r"^(?=\d)", "a", _spelling(name)))
+        if spelt not in known:
+            raise InputError(
+                f"{name!r} is no head or MLP of a model with {self.layers} layers of {self.heads} "
+                "heads. They are written as A0.1 and MLP 0, counted from 0."
+            )
+        return known[spelt]
+
+    def nodes_in(self, edges: Edges) -> Edges:
+        """The heads and MLPs at either end of the edges, in the order in which they first occur."""
+        ends = np.stack([self.writers[edges], self.reader_nodes[self.readers[edges]]], 1).flatten()
+        nodes = ends[np.sort(np.unique(ends, return_index=True)[1])]
+        inner: Edges = nodes[(nodes != EMBEDDING) & (nodes != len(self.writer_names))]
+        return inner
+
+    @cached_property
+    def head_nodes(self) -> Edges:
+        """The node of each head, by layer and then by head."""
+        return np.flatnonzero([name.startswith("A") for name in self.writer_names])
 
     def connected(self, edges: Edges, from_input: bool = True) -> NDArray[np.bool_]:
         """Which edges lie on a path to the output that, with `from_input`, starts at the input."""

@@ -1,7 +1,7 @@
 """The choices that a circuit analysis offers."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -9,10 +9,12 @@ from typing import Any, Literal, get_args
 from cudr.errors import InputError
 
 Protocol = Literal["patch_in", "keep_only"]
+Intervention = Literal["knock_out", "keep_only", "patch_in"]
 Ablation = Literal["per_example", "mean", "zero"]
 Run = Literal["counterfactual", "original"]
 
 PROTOCOLS: tuple[Protocol, ...] = get_args(Protocol)
+INTERVENTIONS: tuple[Intervention, ...] = get_args(Intervention)
 DEFAULT_METHOD = "learned"
 MIB_SHARES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 
@@ -72,6 +74,11 @@ class Analysis:
         mib: Test the sizes of the Mechanistic Interpretability Benchmark, for CPR and CMD.
         checked_edges: How many of each task's best edges get their exact effect. By default 40 or,
             where the run has few tasks, the chosen circuit's, up to 240 in all.
+        explain: Also find each head's effects and attention, test circuits of whole nodes, and
+            knock the circuits out. A run without `sizes` never does.
+        node_sizes: The sizes of those circuits, in heads and MLPs or as a percentage of them.
+        knocked_out_nodes: How many of each task's best nodes are knocked out one by one. By default
+            all or, where the run has several tasks, those that are drawn.
         circuits: More circuits to test: MIB JSON, tables of edge names, or folders of other runs.
         memory_gb: Working memory for each process, beside the model. By default, half of what is
             free on a GPU, or 0.8.
@@ -95,6 +102,9 @@ class Analysis:
     circuits: list[Path] = field(default_factory=list)
     memory_gb: float | None = None
     every_n_epochs: int = 1
+    explain: bool = True
+    node_sizes: list[int | str] = field(default_factory=lambda: [3, "25%"])
+    knocked_out_nodes: int | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.masks, dict):
@@ -114,10 +124,17 @@ class Analysis:
         if self.metric == "kl" and self.gradient_on == "original" and self.method != "eap_ig":
             raise InputError("KL has no gradient on the original run. Take it on the other one.")
         self.edge_counts(1)
+        counts_of(self.node_sizes, 1)
+        if (self.knocked_out_nodes or 0) < 0:
+            raise InputError(f"knocked_out_nodes must be 0 or more, not {self.knocked_out_nodes}.")
 
     @property
     def method_name(self) -> str:
         return self.method or DEFAULT_METHOD
+
+    @property
+    def explains(self) -> bool:
+        return self.explain and bool(self.sizes)
 
     @property
     def gradient_point(self) -> float:
@@ -139,18 +156,24 @@ class Analysis:
         >>> Analysis(sizes=[200, "0.2%", 50_000]).edge_counts(32_491)
         [0, 65, 200, 32491]
         """
-        counts = {0} if self.sizes else set()
-        for size in self.sizes:
-            if not (parts := re.fullmatch(r"(\d+)|(\d*\.?\d+) ?%", str(size))):
-                raise InputError(f"A size is a number of edges or a percentage, not {size!r}.")
-            count = int(parts[1]) if parts[1] else edges_in(float(parts[2]) / 100, edges)
-            counts.add(min(count, edges))
-        return sorted(counts)
+        return sorted({0, *counts_of(self.sizes, edges)}) if self.sizes else []
 
     def tested_sizes(self, edges: int) -> list[int]:
         """The same with MIB's, if those are tested."""
         of_mib = [edges_in(share, edges) for share in MIB_SHARES] * self.mib
         return sorted({*self.edge_counts(edges), *of_mib})
+
+
+def counts_of(sizes: Sequence[int | str], whole: int) -> list[int]:
+    """Numbers and percentages as distinct numbers, none above `whole`."""
+    counts = set()
+    for size in sizes:
+        if not (parts := re.fullmatch(r"(\d+)|(\d*\.?\d+) ?%", str(size))):
+            raise InputError(f"A size is a whole number or a percentage, not {size!r}.")
+        counts.add(
+            min(whole, int(parts[1]) if parts[1] else edges_in(float(parts[2]) / 100, whole))
+        )
+    return sorted(counts)
 
 
 def edges_in(share: float, edges: int) -> int:

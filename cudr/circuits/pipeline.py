@@ -1,19 +1,28 @@
 """A whole analysis: score the edges, test the circuits, and check the best edges exactly."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
 
 from cudr.circuits.checking import check_edges, checked_counts
 from cudr.circuits.engine.engine import Engine, graph_of
+from cudr.circuits.explaining import (
+    attention_fields,
+    knocked_out_nodes,
+    node_effects,
+    position_spans,
+)
+from cudr.circuits.graph import Edges
 from cudr.circuits.methods import METHODS
 from cudr.circuits.methods.base import Scores
 from cudr.circuits.metrics import find_metric
-from cudr.circuits.options import Analysis
+from cudr.circuits.options import Analysis, Intervention
 from cudr.circuits.plan import Imports, Plan, read_imports
 from cudr.circuits.ranks import ALONE, Ranks
-from cudr.circuits.results import LOGIT_DIFF, Results, TaskResult
+from cudr.circuits.results import LOGIT_DIFF, PLAIN_RUNS, Results, TaskResult, Trial
 from cudr.held_model import HeldModel
 from cudr.nn.verification import outline
 from cudr.pairs.samples import AnalysisPairs
@@ -41,7 +50,14 @@ def analyse(
     method = METHODS[settings.method_name](engine, settings, pairs.description["seed"])
     found = _by_task(pairs.discovery, method.score_all(pairs.discovery, ranks))
     results = {s.task: found.get(s.task) or TaskResult(s.task) for s in pairs.evaluation}
-    _test(engine, pairs.evaluation, results, Plan(engine.graph, found, settings, imports), ranks)
+    _test(
+        engine,
+        pairs.evaluation,
+        results,
+        Plan(engine.graph, found, settings, imports),
+        ranks,
+        model.tokenizer,
+    )
     description = {
         **model.origin(),
         "width": engine.transformer.width,
@@ -70,6 +86,7 @@ def _by_task(samples: Sequence[Sample], scores: Sequence[Scores]) -> dict[Task, 
             result.positions = np.zeros((len(each[0].positions), longest), np.float32)
             for found in each:
                 result.positions[:, : found.positions.shape[1]] += found.positions / len(each)
+            result.position_spans = position_spans([s for s in samples if s.task == task], longest)
     return results
 
 
@@ -79,31 +96,30 @@ def _test(
     results: Mapping[Task, TaskResult],
     plan: Plan,
     ranks: Ranks,
+    tokenizer: Any,
 ) -> None:
     """Add to each task's result what its circuits and its best edges do on the test pairs."""
-    outcomes, controls, used, checked, edges, effects = [], [], [], [], [], []
+    outcomes, controls, used = [], [], []
+    examined: dict[int, dict[str, Any]] = {}
     for index, (sample, share) in enumerate(ranks.shares(samples, "Testing circuits")):
-        result, circuits = results[sample.task], plan.circuits(sample.task, sample.repeat)
-        result.trials = list(circuits)
-        used.append([len(circuit) for circuit in circuits.values()])
-        trials = [(trial.protocol, circuit) for trial, circuit in circuits.items()]
-        outcomes.append(engine.evaluate(sample.pairs, trials, share))
-        # The check comes now, while the engine still holds these pairs' prefix.
-        if sample.repeat == 0 and sample.task.framework not in (CONTROL, BIAS):
-            counts = checked_counts(result, plan.settings, len(plan.subjects))
-            numbers, exact = np.zeros(sum(counts), np.int64), torch.zeros(sum(counts))
-            if any(counts) and index % ranks.size == ranks.rank:
-                numbers, exact = check_edges(engine, sample.pairs, result, *counts)
-            checked.append(result)
-            edges.append(torch.from_numpy(numbers))
-            effects.append(exact)
+        of_edges, of_nodes = (
+            f(sample.task, sample.repeat) for f in (plan.circuits, plan.node_circuits)
+        )
+        results[sample.task].trials = [*of_edges, *of_nodes]
+        used.append([len(circuit) for circuit in (of_edges | of_nodes).values()])
+        found = engine.evaluate(sample.pairs, _runs(of_edges), share)
+        if of_nodes:
+            more = engine.evaluate_nodes(sample.pairs, _runs(of_nodes), share)
+            found = torch.cat([found, more[PLAIN_RUNS:]])
+        outcomes.append(found)
+        # This comes now, while the engine may still hold these pairs' prefix.
+        is_subject = sample.repeat == 0 and sample.task.framework not in (CONTROL, BIAS)
+        if is_subject and index % ranks.size == ranks.rank:
+            examined[index] = _examined(engine, sample, results[sample.task], plan, tokenizer)
         controls.append(engine.evaluate(sample.controls, [], share)[..., LOGIT_DIFF])
 
-    for result, all_edges, all_effects in zip(
-        checked, ranks.total(edges), ranks.total(effects), strict=True
-    ):
-        result.checked_edges = all_edges
-        result.checked = np.stack([result.listed_scores[all_edges], all_effects])
+    for index, fields in ranks.gathered(examined).items():
+        vars(results[samples[index].task]).update(fields)
     all_outcomes, all_controls = ranks.total(outcomes), ranks.total(controls)
     known: dict[str, int] = {}
     for task, result in results.items():
@@ -115,3 +131,25 @@ def _test(
         result.outcomes = np.concatenate([all_outcomes[index] for index in mine], 1)
         result.control = np.concatenate([all_controls[index] for index in mine], 1)
         result.edges_used = np.mean([used[index] for index in mine], axis=0)
+
+
+def _runs(circuits: Mapping[Trial, Edges]) -> list[tuple[Intervention, Edges]]:
+    return [(trial.protocol, circuit) for trial, circuit in circuits.items()]
+
+
+def _examined(
+    engine: Engine, sample: Sample, result: TaskResult, plan: Plan, tokenizer: Any
+) -> dict[str, Any]:
+    """The fields of `result` on single edges and nodes. One process finds them for all."""
+    fields: dict[str, Any] = {}
+    settings, tasks = plan.settings, len(plan.subjects)
+    if any(counts := checked_counts(result, settings, tasks)):
+        edges, effects = check_edges(engine, sample.pairs, result, *counts)
+        checked = np.stack([result.listed_scores[edges], effects.float().numpy()])
+        fields |= {"checked_edges": edges, "checked": checked}
+    if settings.explains:
+        result = replace(result, **fields)
+        nodes = knocked_out_nodes(engine.graph, result, settings.knocked_out_nodes, tasks)
+        fields["node_effects"] = node_effects(engine, sample, nodes).float().numpy()
+        fields |= attention_fields(engine, sample, tokenizer)
+    return fields

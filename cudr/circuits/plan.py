@@ -9,8 +9,17 @@ import numpy as np
 
 from cudr.circuits.exchange import read_circuit
 from cudr.circuits.graph import EMBEDDING, Edges, Graph
-from cudr.circuits.options import MIB_SHARES, PROTOCOLS, Analysis, edges_in
-from cudr.circuits.results import CHOSEN, CHOSEN_RANDOM, OWN, Results, TaskResult, Trial
+from cudr.circuits.options import MIB_SHARES, PROTOCOLS, Analysis, Intervention, counts_of, edges_in
+from cudr.circuits.results import (
+    CHOSEN,
+    CHOSEN_RANDOM,
+    NODES,
+    OWN,
+    RANDOM_NODES,
+    Results,
+    TaskResult,
+    Trial,
+)
 from cudr.circuits.statistics.selection import ancestors, hierarchy, ranking, top
 from cudr.errors import InputError
 from cudr.files.storage import fingerprint
@@ -90,6 +99,10 @@ class Plan:
         if own_size := self.found[task].size:
             for name, edges in self._rivals_in_size(task, repeat).items():
                 chosen[Trial(name, "keep_only", own_size)] = edges[:own_size]
+        if self.settings.explains:
+            rankings = {OWN: self._ranking(task, repeat), "random": self._random(task, repeat)}
+            for name, size in product(rankings, self.sizes[1:]):
+                chosen[Trial(name, "knock_out", size)] = rankings[name][:size]
         size = min(self.settings.transfer_edges, len(self.graph))
         donors = {"none": [], "source": self.sources, "all": self.subjects}[self.settings.transfer]
         for donor, protocol in product(donors, PROTOCOLS):
@@ -101,14 +114,26 @@ class Plan:
                     chosen[Trial(name, "keep_only", size)] = edges[:size]
         return chosen
 
+    def node_circuits(self, task: Task, repeat: int) -> dict[Trial, Edges]:
+        """The heads and MLPs that the best edges reach first, and random ones."""
+        if task.framework in (CONTROL, BIAS) or not self.settings.explains:
+            return {}
+        own = self.graph.nodes_in(ranking(self.scores[task][repeat]))
+        rankings = {NODES: own, RANDOM_NODES: _generator(task, repeat).permutation(np.sort(own))}
+        protocols: tuple[Intervention, ...] = ("keep_only", "knock_out")
+        sizes = counts_of(self.settings.node_sizes, len(own))
+        return {
+            Trial(name, protocol, size): rankings[name][:size]
+            for name, protocol, size in product(rankings, protocols, filter(None, sizes))
+        }
+
     def _rivals_in_size(self, task: Task, repeat: int) -> dict[str, Edges]:
         """What is tested at the size that the method chose for this task."""
         own = self._ranking(task, repeat)
         return {CHOSEN: own, CHOSEN_RANDOM: self._random(task, repeat)}
 
     def _random(self, task: Task, repeat: int) -> Edges:
-        generator = np.random.default_rng(int(fingerprint(task.name, repeat), 16))
-        return generator.permutation(len(self.graph))
+        return _generator(task, repeat).permutation(len(self.graph))
 
     def _peers(self, task: Task, repeat: int) -> dict[str, Edges]:
         """Circuits that tell whether a task has one of its own: its neighbour's, and all tasks'."""
@@ -154,3 +179,7 @@ class Plan:
             | controls
             | {name: edges[ranking(scores[edges])] for name, edges in ends.items()}
         )
+
+
+def _generator(task: Task, repeat: int) -> np.random.Generator:
+    return np.random.default_rng(int(fingerprint(task.name, repeat), 16))

@@ -40,6 +40,13 @@ class Ranks(NamedTuple):
             else:
                 yield sample, slice(self.rank, None, self.size)
 
+    def gathered(self, mine: dict[int, Item]) -> dict[int, Item]:
+        """All processes' entries together."""
+        parts = [mine] * self.size
+        if self.size > 1:
+            torch.distributed.all_gather_object(parts, mine)
+        return {key: item for part in parts for key, item in part.items()}
+
     def total(self, parts: Sequence[Tensor]) -> list[NDArray[Any]]:
         """Add up over the ranks in one exchange, in float32 unless the parts are whole numbers."""
         if not parts:

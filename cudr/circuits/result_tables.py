@@ -8,13 +8,21 @@ from typing import Any, get_args
 import numpy as np
 
 from cudr.circuits.exchange import write_edges
-from cudr.circuits.results import LOGIT_DIFF, METRIC, Results
-from cudr.circuits.statistics.estimates import Estimates, Measure, choices, cluster_count
+from cudr.circuits.graph import EMBEDDING
+from cudr.circuits.results import CHECKED_PAIRS, LOGIT_DIFF, METRIC, PLAIN_RUNS, Results
+from cudr.circuits.statistics.estimates import (
+    Estimates,
+    Measure,
+    choices,
+    cluster_count,
+    usable_gap,
+)
 from cudr.circuits.statistics.selection import LEAF_EDGES, ranking, top
 from cudr.files.storage import file_name, replacing
 from cudr.files.tables import write_table
 
-TABLES = ("circuits", "edges.csv", "faithfulness.csv", "nodes.csv", "positions.csv")
+_ROWS = ("faithfulness", "heads", "attention", "nodes", "positions")
+TABLES = ("circuits", "edges.csv", *(f"{name}.csv" for name in _ROWS))
 
 
 def write_tables(estimates: Estimates, folder: Path) -> None:
@@ -29,6 +37,8 @@ def write_tables(estimates: Estimates, folder: Path) -> None:
         write_edges(folder / "edges.csv", graph, subjects[0], ranking(subjects[0].listed_scores))
     tables = {
         "faithfulness": faithfulness_rows(estimates),
+        "heads": head_rows(results),
+        "attention": attention_rows(results),
         "nodes": _node_rows(results),
         "positions": _position_rows(results),
     }
@@ -62,6 +72,28 @@ def faithfulness_rows(estimates: Estimates) -> Iterator[dict[str, Any]]:
             }
 
 
+def head_rows(results: Results) -> Iterator[dict[str, Any]]:
+    """Each head and MLP, by the size of its direct effect. A share is of the two runs' gap."""
+    for result in (result for result in results.subjects if result.node_effects.size):
+        low, high = result.outcomes[:PLAIN_RUNS, result.repeats == 0, METRIC][:, :CHECKED_PAIRS]
+        is_usable = usable_gap(high - low, result.clusters[: len(low)], results.settings["metric"])
+        gap = float((high - low).mean()) if is_usable else math.nan
+        for node in (node for node in ranking(result.node_effects[0]) if node != EMBEDDING):
+            direct, lost = result.node_effects[:, node].tolist()
+            figures = {"direct_effect": direct, "knock_out_effect": lost}
+            figures |= {"direct_share": direct / gap, "knock_out_share": lost / gap}
+            named = {"task": result.task.name, "node": results.graph.writer_names[node]}
+            yield named | {name: rounded(value) for name, value in figures.items()}
+
+
+def attention_rows(results: Results) -> Iterator[dict[str, Any]]:
+    for result in (result for result in results.subjects if result.attention.size):
+        for node, shares in zip(results.graph.head_nodes, result.attention.tolist(), strict=True):
+            named = {"task": result.task.name, "node": results.graph.writer_names[node]}
+            for span, share in zip(result.spans, shares, strict=True):
+                yield named | {"span": span, "attention": rounded(share)}
+
+
 def rounded(value: float) -> float | None:
     return float(f"{value:.7g}") if math.isfinite(value) else None
 
@@ -81,4 +113,5 @@ def _position_rows(results: Results) -> Iterator[dict[str, Any]]:
         for node, scores in enumerate(result.positions.tolist()):
             named = {"task": result.task.name, "node": results.graph.writer_names[node]}
             for distance, score in enumerate(scores):
-                yield {**named, "position": -1 - distance, "score": rounded(score)}
+                span = result.position_spans[distance] if result.position_spans else None
+                yield {**named, "position": -1 - distance, "score": rounded(score), "span": span}

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file, save
 
 from cudr.circuits.graph import Edges, Graph
-from cudr.circuits.options import Protocol
-from cudr.circuits.statistics.selection import top
+from cudr.circuits.options import Intervention
+from cudr.circuits.statistics.selection import ranking, top
 from cudr.discourse.relations import find_relation
 from cudr.errors import InputError
 from cudr.files.storage import content_fingerprint, read_document, replacing, write_document
@@ -22,21 +22,24 @@ DESCRIPTION, TENSORS = "circuits.json", "circuits.safetensors"
 OWN = "L3"  # a task's own circuit
 CHOSEN = "chosen"  # the same, at the size that the method chose for it
 CHOSEN_RANDOM = "chosen, random"  # as many random edges
+NODES, RANDOM_NODES = "nodes", "random nodes"  # circuits of whole heads and MLPs
 # The first rows of an array of outcomes, their number, and its last axis.
 COUNTERFACTUAL_RUN, ORIGINAL_RUN, PLAIN_RUNS = 0, 1, 2
 LOGIT_DIFF, METRIC = 0, 1
 ENOUGH_RECOVERY = 0.9
 CHECKED_PAIRS = 32  # exact effects are means over the first so many test pairs
+EXAMPLES = 2  # test pairs whose attention is kept token by token
 RIVAL_EDGES = 8  # checked beside a task's best edges; see `checking`
 
 
 class Trial(NamedTuple):
     circuit: str
-    protocol: Protocol
-    edges: int  # at most; a parent circuit may have fewer
+    protocol: Intervention
+    edges: int  # or nodes; at most, since a parent circuit may have fewer
 
 
 _nothing = partial(np.empty, 0)
+_LISTS = ("texts", "spans", "position_spans", "examples")  # stored in the description
 
 
 @dataclass
@@ -60,6 +63,15 @@ class TaskResult:
     clusters: NDArray[Any] = field(default_factory=_nothing)  # [pairs], numbered alike in all tasks
     # [2, pairs]: the plain runs' logit differences with another record's first argument.
     control: NDArray[Any] = field(default_factory=_nothing)
+    # [2, writers]: the direct effect, and that of a knock-out or NaN; see `explaining`.
+    node_effects: NDArray[Any] = field(default_factory=_nothing)
+    attention: NDArray[Any] = field(default_factory=_nothing)  # [all heads, spans]
+    example_attention: NDArray[Any] = field(
+        default_factory=_nothing
+    )  # [all heads, examples, tokens]
+    spans: list[str] = field(default_factory=list)
+    position_spans: list[str] = field(default_factory=list)  # by distance from the end
+    examples: list[dict[str, Any]] = field(default_factory=list)  # tokens, their spans, answers
 
     @cached_property
     def rows(self) -> dict[Trial, int]:
@@ -88,6 +100,9 @@ class TaskResult:
             return {}
         _, effects = self.checked
         return dict(zip(self.checked_edges.tolist(), effects.tolist(), strict=True))
+
+    def ranking(self) -> Edges:
+        return ranking(self.listed_scores)
 
     def shown_edges(self) -> Edges:
         """The best edges, for as long as each has an exact effect. Reports draw no others."""
@@ -161,7 +176,10 @@ class Results:
         (folder / DESCRIPTION).unlink(missing_ok=True)
         with replacing(folder / TENSORS) as scratch:
             scratch.write_bytes(save(tensors))
-        tasks = [{**r.task._asdict(), "trials": r.trials, "texts": r.texts} for r in self.tasks]
+        tasks = [
+            {**r.task._asdict(), "trials": r.trials, **{name: getattr(r, name) for name in _LISTS}}
+            for r in self.tasks
+        ]
         content = {"graph": asdict(self.graph), "tensors": content_fingerprint(folder / TENSORS)}
         write_document(
             folder / DESCRIPTION, "circuits", self.description | content | {"tasks": tasks}
@@ -176,7 +194,7 @@ class Results:
             TaskResult(
                 Task(*(entry[name] for name in Task._fields)),
                 [Trial(*trial) for trial in entry["trials"]],
-                entry["texts"],
+                **{name: entry.get(name, []) for name in _LISTS},
             )
             for entry in description.pop("tasks")
         ]

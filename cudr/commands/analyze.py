@@ -7,6 +7,7 @@ from cudr.causality.languages import registered_languages
 from cudr.commands.table_options import TABLE_HELP, add_table_options, as_job_input
 
 _OUTPUTS = ("tidy.csv", "verb_biases.csv", "report.html", "statistics.json")
+_SHARED = ("figures", "tables")
 
 
 def main(args: list[str]) -> None:
@@ -53,7 +54,7 @@ def main(args: list[str]) -> None:
         "columns": options.columns,
     }
     job = {"command": "analyze", "file": list(map(as_job_input, options.files)), **settings}
-    outputs = Outputs(out, _OUTPUTS, job, options.overwrite)
+    outputs = Outputs(out, _OUTPUTS, job, options.overwrite, shared=_SHARED)
     outputs.check()
     datasets = read_datasets(options.files, **settings)
 
@@ -74,7 +75,7 @@ def main(args: list[str]) -> None:
         with outputs.writing() as scratch:
             write_trials(scratch / "tidy.csv", datasets)
             write_verb_biases(scratch / "verb_biases.csv", statistics)
-            write_page(scratch / "report.html", "Implicit causality", sections)
+            write_page(scratch, "Implicit causality", sections)
             write_document(scratch / "statistics.json", "statistics", statistics)
         log_plots(out / "tensorboard", sections)
 

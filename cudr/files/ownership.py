@@ -15,6 +15,7 @@ by these steps, so that a run that is killed at any point can be repeated:
 4. The record drops the earlier versions.
 """
 
+import filecmp
 import os
 import re
 import shutil
@@ -65,6 +66,7 @@ class Outputs:
         inputs: Files and folders that the command reads, besides the Paths in `job`.
         recognise: Says whether a file that is in no record is cudr's all the same. Whether it
             was edited cannot be known, so a copy stays in `.cudr/unrecorded`.
+        shared: Sub-folders that the job writes to, in which other files are left alone.
     """
 
     def __init__(
@@ -75,11 +77,13 @@ class Outputs:
         overwrite: bool = False,
         inputs: Iterable[Path] = (),
         recognise: Callable[[Path], bool] = lambda file: False,
+        shared: Sequence[str] = (),
     ) -> None:
         self.folder, self.names, self.overwrite = folder, list(names), overwrite
         self._job = None if job is None else marks_of(owning_job(job), folder)
         self._inputs = [*inputs, *input_paths(job or {})]
-        self._recognise = recognise
+        self._recognise, self._shared = recognise, list(shared)
+        self._coming: dict[str, Path] = {}  # the new files, once they are written
 
     @classmethod
     def file(
@@ -95,13 +99,13 @@ class Outputs:
 
         It only reads, so every process of a run may call it.
         """
-        for name in self.names:
+        for name in (*self.names, *self._shared_files(self.folder)):
             _protect_inputs(self.folder / name, self._inputs)
         if self.overwrite:
             return
         record = _read_record(self.folder)
         for key, file in self._files(self.folder).items():
-            if cause := self._objection(file, record.get(key, [])):
+            if (cause := self._objection(file, record.get(key, []))) and not self._stays_same(key):
                 raise refusal(file, cause)
 
     @contextmanager
@@ -141,7 +145,21 @@ class Outputs:
     def _files(self, root: Path) -> dict[str, Path]:
         """The files that `names` cover in `root`, by their key in the record."""
         found = (file for name in self.names for file in files_under(root / name))
-        return {file.relative_to(root).as_posix(): file for file in found}
+        own = {file.relative_to(root).as_posix(): file for file in found}
+        return own | {key: root / key for key in self._shared_files(root)}
+
+    def _shared_files(self, root: Path) -> list[str]:
+        """Those in shared sub-folders that cudr wrote before or is about to write."""
+        keys = dict.fromkeys([*_read_record(self.folder), *self._coming] if self._shared else [])
+        own = (
+            key for key in keys if key.split("/")[0] in self._shared and ".." not in Path(key).parts
+        )
+        return [key for key in own if os.path.lexists(root / key)]
+
+    def _stays_same(self, key: str) -> bool:
+        """Whether the new file equals the one in its way, so that nothing would be lost."""
+        old, new = self.folder / key, self._coming.get(key)
+        return bool(new and old.is_file() and filecmp.cmp(old, new, shallow=False))
 
     def _objection(self, file: Path, versions: Sequence[_Version]) -> str:
         """Why the file must stay. It is empty if the file may go."""
@@ -155,8 +173,9 @@ class Outputs:
 
     def _check_again(self, scratch: Path) -> None:
         """A person may edit a file during a long run. Then both their work and the run's stay."""
-        if unnamed := {path.name for path in scratch.iterdir()} - set(self.names):
+        if unnamed := {path.name for path in scratch.iterdir()} - {*self.names, *self._shared}:
             raise ValueError(f"{sorted(unnamed)} are not among the outputs' names.")
+        self._coming = {new.relative_to(scratch).as_posix(): new for new in files_under(scratch)}
         try:
             self.check()
         except InputError as error:
@@ -178,11 +197,16 @@ class Outputs:
             new[key] = [_Version(job=job, digest=digest, size_and_time=_size_and_time(file))]
         _write_record(self.folder, record | {key: record.get(key, []) + new[key] for key in new})
 
-        leaving = [(self.folder / name, earlier / name) for name in reversed(self.names)]
-        coming = [(scratch / name, self.folder / name) for name in self.names]
+        old, added = self._shared_files(self.folder), self._shared_files(scratch)
+        leaving = [(self.folder / name, earlier / name) for name in (*self.names[::-1], *old)]
+        coming = [(scratch / name, self.folder / name) for name in (*added, *self.names)]
         _move_all([move for move in leaving + coming if os.path.lexists(move[0])])
+        for name in self._shared:
+            with suppress(OSError):  # unless it is empty
+                (self.folder / name).rmdir()
 
-        others = {key: kept for key, kept in record.items() if key.split("/")[0] not in self.names}
+        replaced = (*self.names, *self._shared)
+        others = {key: kept for key, kept in record.items() if key.split("/")[0] not in replaced}
         _write_record(self.folder, others | new)
 
 
@@ -240,6 +264,7 @@ def _move_all(moves: Sequence[tuple[Path, Path]]) -> None:
     done = []
     try:
         for source, target in moves:
+            target.parent.mkdir(exist_ok=True)
             source.replace(target)
             done.append((source, target))
     except (OSError, KeyboardInterrupt):

@@ -38,7 +38,7 @@ def checked_description(model: Any, merge: bool = True) -> Transformer:
     require_language_model(model)
     require_trusted_device(inner_model(model).device)
     described = merged(model) if merge else inner_model(model)
-    _require_stock_parts(inner_model(model))
+    require_stock_parts(model)
     transformer = describe(described)
     error = _difference(transformer, model)
     if not error < _TOLERANCES[transformer.dtype.itemsize]:
@@ -93,7 +93,9 @@ def _skeleton(config: Any) -> Any:
         return AutoModelForCausalLM.from_config(copy.deepcopy(config))
 
 
-def _require_stock_parts(model: Any) -> None:
+def require_stock_parts(model: Any) -> None:
+    """Step 1 at the head of this file."""
+    model = inner_model(model)
     parts = dict(model.named_modules(remove_duplicate=False))
     for name, stock in _skeleton(model.config).named_modules():
         if cause := _alteration(parts.get(name), stock, is_root=not name):

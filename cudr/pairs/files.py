@@ -12,6 +12,7 @@ from cudr.pairs.answer_sets import AnswerSets, ClassAnswers
 from cudr.pairs.answers import listed_answers, token_numbers, whole_number
 from cudr.pairs.shapes import CLASS, FIRST_YEAR, SHAPES, TEXT, TOKENS, Shape, answer_shapes
 from cudr.pairs.spacing import ends_in_century, spaced_answers
+from cudr.pairs.spans import spans_of_row
 from cudr.pairs.types import PromptPair
 
 __all__ = ["AnswerSets", "read_pairs"]
@@ -79,7 +80,9 @@ def read_pairs(
             clean, corrupt = clean.rstrip(" "), corrupt.rstrip(" ")
         if clean == corrupt:
             raise InputError(f"{where}: the clean and the corrupt prompt are identical.")
-        pairs.append(PromptPair(clean, corrupt, *answers, where))
+        pairs.append(
+            PromptPair(clean, corrupt, *answers, where, spans=spans_of_row(row, clean, where))
+        )
     return pairs
 
 

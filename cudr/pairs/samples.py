@@ -155,6 +155,7 @@ class _Row(NamedTuple):
     text: PromptPair
     tokens: TokenPair
     cluster: str
+    spans: list[str]
 
 
 class _Pool:
@@ -177,7 +178,8 @@ class _Pool:
             elif (corrupt, clean) in seen_pairs:
                 reason = "it is a discovery pair with its prompts swapped"
             else:
-                rows.append(_Row(text, tokens, clusters[clean]))
+                spans = self.tokenizer.token_names(text.clean, text.spans)
+                rows.append(_Row(text, tokens, clusters[clean], spans))
                 continue
             self.set_aside.append((text.where, reason))
         if not rows:
@@ -207,5 +209,5 @@ def _drawn(
 
 
 def _sample(name: str, repeat: int, rows: Sequence[_Row]) -> Sample:
-    texts, tokens, clusters = zip(*rows, strict=True)
-    return sample_of(Task(name), repeat, tokens, clusters, texts)
+    texts, tokens, clusters, spans = zip(*rows, strict=True)
+    return sample_of(Task(name), repeat, tokens, clusters, texts, spans)

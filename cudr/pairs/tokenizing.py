@@ -7,7 +7,7 @@ from typing import Any
 
 from cudr.errors import InputError
 from cudr.pairs.first_token import AUTO, FirstToken
-from cudr.pairs.types import PromptPair, TokenPair, shared_length
+from cudr.pairs.types import PromptPair, Span, TokenPair, shared_length
 
 # No tokenizer averages more, so longer text is refused without tokenising it.
 _MAX_CHARACTERS_PER_TOKEN = 50
@@ -47,6 +47,18 @@ class PairTokenizer:
                 pairs, originals, counterfactuals, strict=True
             )
         ]
+
+    def token_names(self, text: str, spans: Sequence[Span]) -> list[str]:
+        """For each token of the prompt `text`, the first span that it reaches into, or ""."""
+        if not spans:
+            return []
+        encoded = self.tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
+        names = [
+            next((span.name for span in spans if start < span.end and span.start < end), "")
+            for start, end in encoded["offset_mapping"]
+        ]
+        added = len(self.first_token.before(text, encoded["input_ids"])) - len(names)
+        return [""] * added + names
 
     def decided(
         self,

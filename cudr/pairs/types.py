@@ -14,6 +14,14 @@ TWINS = "twins"  # the framework of items with two first arguments that call for
 SOUND, OTHER_ARGUMENT = "/sound", "/other_argument"
 
 
+class Span(NamedTuple):
+    """A named part of a prompt, by its characters."""
+
+    name: str
+    start: int
+    end: int
+
+
 class PromptPair(NamedTuple):
     """`answers` are right after `clean`, and `wrong_answers` are wrong there.
 
@@ -26,6 +34,7 @@ class PromptPair(NamedTuple):
     wrong_answers: tuple[str | int, ...]
     where: str = ""  # the file and row, for messages
     cluster: str = ""  # what pairs that are not independent share; by default, the clean prompt
+    spans: tuple[Span, ...] = ()  # of the clean prompt
 
     def __str__(self) -> str:
         return f"{self.clean} [{self.answers[0]}] | {self.corrupt} [{self.wrong_answers[0]}]"
@@ -53,6 +62,7 @@ class Sample(NamedTuple):
     """The pairs drawn for one repeat of a task. Pairs of one cluster are not independent.
 
     `controls` is empty, or holds each of `pairs` with another record's first argument.
+    `spans` is empty, or names the tokens of each clean prompt; see `cudr.pairs.spans`.
     """
 
     task: Task
@@ -61,6 +71,7 @@ class Sample(NamedTuple):
     clusters: Sequence[str]
     texts: Sequence[str]
     controls: Sequence[TokenPair] = ()
+    spans: Sequence[Sequence[str]] = ()
 
 
 class PairBatch(NamedTuple):
@@ -78,12 +89,14 @@ def sample_of(
     pairs: Sequence[TokenPair | None],
     clusters: Sequence[str],
     texts: Sequence[object],
+    spans: Sequence[Sequence[str]] = (),
 ) -> Sample:
     """The sample of those pairs that have a deciding token."""
     kept = [row for row in zip(pairs, clusters, map(str, texts), strict=True) if row[0]]
     if not kept:
         raise InputError(f"{task.name}: in no pair does one token tell the answers apart.")
-    return Sample(task, repeat, *map(list, zip(*kept, strict=True)))
+    sample = Sample(task, repeat, *map(list, zip(*kept, strict=True)))
+    return sample._replace(spans=[names for names, pair in zip(spans, pairs, strict=False) if pair])
 
 
 def shared_length(*sequences: Sequence[int]) -> int:

@@ -1,32 +1,23 @@
 """The parts of a report, and the self-contained HTML page made of them."""
 
 import base64
-import io
-import math
-import warnings
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
-import matplotlib
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from cudr.files.storage import write_text
+from cudr.files.storage import file_name, write_text
+from cudr.report.pictures import picture
+from cudr.report.table_files import write_csv, write_latex
 
-# Use as `with matplotlib.rc_context(STYLE)`, or as a decorator, around code that draws.
-STYLE: dict[Any, Any] = {
-    "text.parse_math": False,  # a "$" in a user's label is a dollar sign
-    "font.size": 9,
-    "axes.titley": 1.0,  # spares the search for a free place, which measures every tick
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-    "figure.constrained_layout.use": True,
-}
-# Control characters, but for tabs and line ends. One in a label would break its whole picture.
-_NOT_IN_XML = bytes(set(range(32)) - set(b"\t\n\r"))
+PAGE = "report.html"
+FOLDERS = FIGURES, TABLES = "figures", "tables"  # which may hold the user's own files too
+_MEDIA_TYPES = {".svg": "image/svg+xml", ".pdf": "application/pdf"}
 # The first style rule of every page that 0.2.0 wrote.
 _PAGE_MARK = b"<style>\nbody { font: 15px/1.5 system-ui, sans-serif; color: #1c2430;"
 
@@ -41,19 +32,20 @@ class Text:
 
 @dataclass(frozen=True)
 class Table:
-    """Rows under a caption. A folded table opens on a click."""
+    """Rows under a caption. A folded table opens on a click, and a named one is also a file."""
 
     caption: str
     columns: Sequence[str]
     rows: Sequence[Sequence[object]]
     folded: bool = False
+    name: str = ""
 
 
 @dataclass(frozen=True)
 class Plot:
     """A figure with its caption."""
 
-    name: str  # its tag in TensorBoard
+    name: str  # of its files, and its tag in TensorBoard
     caption: str
     figure: Figure
 
@@ -75,24 +67,58 @@ class Section:
 
     title: str
     blocks: Sequence[Content]
+    run: str = ""  # goes before the names of its files, where a page has several
 
 
-def number(value: float | None, digits: int = 2) -> str:
-    """A figure for a table; a dash where there is none.
+class _File(NamedTuple):
+    """A figure's or a table's file, which the page holds too."""
 
-    >>> number(0.126), number(float("nan")), number(-0.001)
-    ('0.13', '–', '0.00')
-    """
-    return "–" if value is None or math.isnan(value) else f"{value:z.{digits}f}"
+    name: str
+    content: bytes
+
+    @property
+    def kind(self) -> str:
+        return Path(self.name).suffix[1:].upper().replace("TEX", "LaTeX")
+
+    @property
+    def url(self) -> str:
+        media_type = _MEDIA_TYPES.get(Path(self.name).suffix, "text/plain")
+        return f"data:{media_type};base64,{base64.b64encode(self.content).decode()}"
+
+    @property
+    def has_titles(self) -> bool:
+        """Whether it names its points, which it cannot do from inside an image."""
+        return b"<title>" in self.content
+
+    @property
+    def markup(self) -> Markup:
+        """Matplotlib has escaped its text. Its style rule would apply to the whole page."""
+        svg = self.content.decode()
+        return Markup(re.sub(r"<style.*?</style>", "", svg[svg.index("<svg") :], count=1))
 
 
-def write_page(path: Path, title: str, sections: Sequence[Section]) -> None:
-    """Write one HTML file that needs no other. All text is escaped."""
+def write_page(folder: Path, title: str, sections: Sequence[Section]) -> None:
+    """Write `report.html`, which needs no other file, and its `figures/` and `tables/`."""
+    files = {}
+    for section in sections:
+        for block in section.blocks:
+            if isinstance(block, Plot | Table) and block.name:
+                stem = file_name("/".join(filter(None, [section.run, block.name])))
+                paths = _write_files(folder, stem, block)
+                files[id(block)] = [_File(path.name, path.read_bytes()) for path in paths]
+    write_text(folder / PAGE, render_page(title, sections, files))
+
+
+def render_page(
+    title: str, sections: Sequence[Section], files: Mapping[int, Sequence[_File]] | None = None
+) -> str:
+    """All text is escaped. `files` are those of each block, by its `id`."""
     templates = Environment(
         loader=PackageLoader("cudr.report"), autoescape=True, undefined=StrictUndefined
     )
-    templates.filters |= {"image": _data_url, "kind": lambda block: type(block).__name__}
-    write_text(path, templates.get_template("page.html").render(title=title, sections=sections))
+    templates.filters["kind"] = lambda block: type(block).__name__
+    templates.globals["files_of"] = lambda block: (files or {}).get(id(block), [])
+    return templates.get_template("page.html").render(title=title, sections=sections)
 
 
 def is_report_page(path: Path) -> bool:
@@ -100,22 +126,14 @@ def is_report_page(path: Path) -> bool:
     return _PAGE_MARK in path.read_bytes()
 
 
-def picture(figure: Figure, kind: Literal["svg", "png"]) -> bytes:
-    """The figure as an image file's content."""
-    file = io.BytesIO()
-    # A fixed salt and no date: the same results give the same page.
-    style = {**STYLE, "svg.hashsalt": "cudr", "svg.fonttype": "none"}
-    with matplotlib.rc_context(style), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser has fonts of its own
-        if engine := figure.get_layout_engine():
-            # Laid out once, since savefig would draw the figure twice for every picture of it.
-            engine.execute(figure)
-        matplotlib.rcParams.update({"figure.constrained_layout.use": False})
-        figure.set_layout_engine(None)
-        figure.savefig(file, format=kind, metadata={"Date": None})
-    return file.getvalue()
-
-
-def _data_url(figure: Figure) -> str:
-    svg = picture(figure, "svg").translate(None, _NOT_IN_XML)
-    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
+def _write_files(folder: Path, stem: str, block: Plot | Table) -> list[Path]:
+    if isinstance(block, Table):
+        csv, latex = (folder / TABLES / f"{stem}.{ending}" for ending in ("csv", "tex"))
+        write_csv(csv, block.columns, block.rows)
+        write_latex(latex, block.caption, block.columns, block.rows)
+        return [csv, latex]
+    (folder / FIGURES).mkdir(exist_ok=True)
+    svg, pdf = (folder / FIGURES / f"{stem}.{ending}" for ending in ("svg", "pdf"))
+    svg.write_bytes(picture(block.figure, "svg"))
+    pdf.write_bytes(picture(block.figure, "pdf"))
+    return [svg, pdf]

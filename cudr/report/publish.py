@@ -15,21 +15,23 @@ from cudr.files.ownership import Outputs
 from cudr.files.storage import read_document, write_document
 from cudr.report.circuits.sections import circuit_sections
 from cudr.report.circuits.summary import summarise
-from cudr.report.page import is_report_page, write_page
+from cudr.report.page import FOLDERS, PAGE, is_report_page, write_page
 from cudr.report.paths import without_absolute_paths
 from cudr.report.tensorboard import log_plots
 
-_REPORT = ("summary.json", "report.html")
+_REPORT = ("summary.json", PAGE)
 
 
 def report_outputs(folder: Path, job: Job | None, overwrite: bool = False) -> Outputs:
     """A report's files. `job` is None for the report on the results in `folder` itself."""
-    return Outputs(folder, _REPORT, job, overwrite, recognise=_is_report_file)
+    return Outputs(folder, _REPORT, job, overwrite, recognise=_is_report_file, shared=FOLDERS)
 
 
 def analysis_outputs(folder: Path, job: Job, overwrite: bool = False) -> Outputs:
     """All that `publish_analysis` may write. Call its `check()` before the analysis starts."""
-    return Outputs(folder, [TENSORS, DESCRIPTION, *TABLES, *_REPORT], job, overwrite)
+    return Outputs(
+        folder, [TENSORS, DESCRIPTION, *TABLES, *_REPORT], job, overwrite, shared=FOLDERS
+    )
 
 
 def publish_analysis(
@@ -56,7 +58,7 @@ def publish_analysis(
         estimates.results.save(scratch)
         write_tables(estimates, scratch)
         write_document(scratch / "summary.json", "summary", summary)
-        write_page(scratch / "report.html", "Circuits", sections)
+        write_page(scratch, "Circuits", sections)
     for board in boards:
         log_plots(board, sections, step)
     return summary

@@ -11,20 +11,22 @@ from cudr.errors import InputError
 from cudr.files.storage import read_document, write_document
 from cudr.report.causality.sections import causality_sections
 from cudr.report.circuits.accuracy import (
-    COLUMNS,
     CONTROL_NOTE,
-    accuracy_cells,
+    labelled,
     model_accuracy,
     with_controls,
 )
+from cudr.report.circuits.comparison import comparison_section
 from cudr.report.circuits.labels import framework_label
-from cudr.report.circuits.sections import circuit_sections, comparison_section
+from cudr.report.circuits.sections import circuit_sections
 from cudr.report.circuits.summary import summarise
 from cudr.report.corpus import corpus_sections
 from cudr.report.folders import named_runs, study_cautions
-from cudr.report.page import Section, Table, Text, write_page
+from cudr.report.page import Section, Text, write_page
 from cudr.report.paths import without_absolute_paths
 from cudr.report.publish import for_sharing
+
+_ACCURACY = "Accuracy on unseen pairs, after the original and the counterfactual prompt"
 
 
 class SavedRuns:
@@ -46,21 +48,21 @@ class SavedRuns:
     def write(self, out: Path, title: str) -> None:
         """Write `report.html` and `summary.json` to the folder `out`."""
         sections = [Section("Please note", self.cautions)] if self.cautions else []
-        sections += [section for corpus in self.corpora for section in corpus_sections(corpus)]
-        if rows := list(self._accuracy_rows()):
-            caption = (
-                "Accuracy on evaluation pairs in both directions (the paper's Table 13). "
-                f"{CONTROL_NOTE}"
-            )
-            sections.append(
-                Section("The task", [Table(caption, ["Stage", "Data", *COLUMNS], rows)])
-            )
+        by_run = [
+            circuit_sections(estimates, name if len(self.analyses) > 1 else "")
+            for name, estimates in self.analyses.items()
+        ]
+        sections += [findings for findings, *_ in by_run]
+        if self.trained or len(by_run) > 1:
+            table = labelled(_ACCURACY, "Data", *zip(*self._accuracies(), strict=True), name="task")
+            notes = [Text(CONTROL_NOTE)] if self.trained else []
+            sections.append(Section("The task", [table, *notes]))
         if (compared := comparison_section(self.analyses)).blocks:
             sections.append(compared)
-        for name, estimates in self.analyses.items():
-            sections += circuit_sections(estimates, name if len(self.analyses) > 1 else "")
+        sections += [section for _, *rest in by_run for section in rest]
         sections += causality_sections(self.statistics) if self.statistics else []
-        write_page(out / "report.html", title, sections)
+        sections += [section for corpus in self.corpora for section in corpus_sections(corpus)]
+        write_page(out, title, sections)
         write_document(out / "summary.json", "summary", self._summary())
 
     def _read(self, name: str, folder: Path) -> bool:
@@ -77,17 +79,17 @@ class SavedRuns:
         self.statistics += statistics
         return bool(corpora or statistics) or name in self.trained or name in self.analyses
 
-    def _accuracy_rows(self) -> Iterator[list[object]]:
+    def _accuracies(self) -> Iterator[tuple[str, dict[str, Any]]]:
         for name, run in self.trained.items():
             for group in with_controls(run["accuracy"]):
-                yield [name, framework_label(group["group"]), *accuracy_cells(group)]
+                yield f"{name}: {framework_label(group['group'])}", group
         # An analysis of a fine-tuned model repeats that run's figures, which stand here once.
         shown = [group for run in self.trained.values() for group in with_controls(run["accuracy"])]
         for name, estimates in self.analyses.items():
             for framework in estimates.results.frameworks:
                 if (group := model_accuracy(estimates.results, framework)) not in shown:
                     shown.append(group)
-                    yield [name, framework_label(framework), *accuracy_cells(group)]
+                    yield f"{name}: {framework_label(framework)}", group
 
     def _summary(self) -> dict[str, Any]:
         """The first analysis is at the top, as in its own folder; all are under `runs`."""

@@ -12,7 +12,8 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.event_file_writer import EventFileWriter
 
-from cudr.report.page import Plot, Section, picture
+from cudr.report.page import Plot, Section
+from cudr.report.pictures import picture
 
 
 def log_plots(folder: Path, sections: Iterable[Section], step: int = 0) -> None:

@@ -11,7 +11,7 @@ from cudr.files.ownership import files_under, files_written_for, refusal
 from cudr.files.storage import content_fingerprint, remove
 
 # Files that may be written again or deleted without a stage's results changing.
-_DERIVED = {"report.html", "summary.json", "tensorboard", "checkpoints"}
+_DERIVED = {"report.html", "summary.json", "figures", "tables", "tensorboard", "checkpoints"}
 
 
 class StageFolder:

@@ -11,8 +11,8 @@ from cudr.circuits.engine.engine import Engine
 from cudr.circuits.exchange import read_circuit
 from cudr.circuits.graph import Graph
 from cudr.circuits.methods import METHODS, Method
-from cudr.circuits.methods.mask_batches import MaskBatches
 from cudr.circuits.methods.balancing import balanced
+from cudr.circuits.methods.mask_batches import MaskBatches
 from cudr.circuits.options import Analysis
 from cudr.circuits.results import ENOUGH_RECOVERY
 from cudr.circuits.statistics.checks import mistakes
@@ -95,7 +95,7 @@ def test_drawn_edges_carry_their_exact_effects(tiny_folder, task):
     options = {"method": "exact", "candidates": 500, "sizes": []}
     exact = find_circuit(tiny_folder, task, **options).result.listed_scores
     edges, effects = drawn_edges(find_circuit(tiny_folder, task, method="eap", sizes=[]).result)
-    assert len(edges) >= 40
+    assert len(edges) == 40
     np.testing.assert_allclose(effects, exact[edges], atol=1e-5)
 
 

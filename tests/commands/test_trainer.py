@@ -82,7 +82,14 @@ def test_two_processes_give_the_results_of_one(command, tmp_path, count):
         "recovery",
     ]
     rows = read_table(one / "faithfulness.csv", needed).rows
-    assert {row["circuit"] for row in rows} == {"L3", "random", "output", "input"}
+    assert {row["circuit"] for row in rows} == {
+        "L3",
+        "random",
+        "output",
+        "input",
+        "nodes",
+        "random nodes",
+    }
     assert "tested in sample" in (one / "report.html").read_text()
 
 

@@ -48,7 +48,7 @@ def test_a_build_writes_corpus_summary_and_sample(shipped, build, tmp_path, caps
     assert ",'=1+1 was" in sample_path(out).read_text()
     summary = read_document(summary_path(out), "corpus")
     assert summary["frameworks"]["rst"]["dropped_counterfactuals"]["too alike"] == 1
-    write_page(tmp_path / "report.html", "Data", corpus_sections(summary))
+    write_page(tmp_path, "Data", corpus_sections(summary))
     page = (tmp_path / "report.html").read_text()
     assert "model-written" in page and "Zeldes" in page and "we all saw it" in page
 

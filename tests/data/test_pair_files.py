@@ -5,7 +5,7 @@ import pytest
 
 from cudr.errors import InputError
 from cudr.pairs.files import read_pairs
-from cudr.pairs.samples import pair_samples
+from cudr.pairs.samples import Sampling, UserPairs
 from cudr.pairs.tokenizing import PairTokenizer
 
 PAIR = ("Jörg gave it to", "Ann gave it to", (" Ann",), (" Jörg",))
@@ -96,10 +96,11 @@ def test_evaluation_pairs_that_discovery_saw_in_any_form_are_set_aside(gpt2):
     seen = "a so|a yet|he ate|he slept", "a but|a so|is|are", "<|endoftext|>a so|b|is|are"
     tested = [*pairs(*seen[:2], "c so|a but|is|are")]
     tested.append(tested[0]._replace(clean="<|endoftext|>a so", where=seen[2]))
-    tokenizer = PairTokenizer(gpt2[1], gpt2[0].config)
-    found = pair_samples("t", pairs("a so|a but|are|is"), tested, tokenizer)
+    given = UserPairs([FIELDS])
+    given.pairs, given.eval_pairs = pairs("a so|a but|are|is"), tested
+    found = given.tokenised(PairTokenizer(gpt2[1], gpt2[0].config)).samples(Sampling(), False)
     assert tuple(where for where, _ in found.set_aside) == seen
-    assert found.evaluation.clusters == ["c so"]
+    assert found.evaluation[0].clusters == ["c so"]
 
 
 def test_an_enormous_answer_is_refused_before_it_is_tokenised(gpt2):

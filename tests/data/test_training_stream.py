@@ -4,7 +4,8 @@ from itertools import islice
 
 import pytest
 
-from cudr.datamodules.training import ChoiceStream, Mixture, share_of
+from cudr.datamodules.sharding import share_of
+from cudr.datamodules.training import ChoiceStream, Mixture
 from cudr.discourse.task.corpus import BUNDLED_CORPUS, BUNDLED_TWINS, instances, read_corpus
 from cudr.pairs.types import PairBatch
 

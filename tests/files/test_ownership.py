@@ -174,3 +174,24 @@ def test_removal_follows_the_rule_and_spares_other_files(tmp_path):
         Outputs(tmp_path / name, NAMES, JOB).remove()
     assert texts(tmp_path) == {"noted/notes.txt": "mine"}
     assert not (tmp_path / "bare").exists()
+
+
+def test_a_shared_folder_keeps_other_peoples_files(tmp_path):
+    def write(*names, overwrite=False):
+        outputs = Outputs(tmp_path, [], {"command": "draw"}, overwrite, shared=["figures"])
+        outputs.check()
+        with outputs.writing() as scratch:
+            (scratch / "figures").mkdir()
+            for name in names:
+                (scratch / "figures" / name).write_text("ours")
+        return {file.name: file.read_text() for file in (tmp_path / "figures").iterdir()}
+
+    write("a.svg")
+    (tmp_path / "figures/mine.svg").write_text("mine")
+    assert write("b.svg") == {"b.svg": "ours", "mine.svg": "mine"}
+    with pytest.raises(InputError, match=r"mine\.svg is not on record"):
+        write("mine.svg")
+    (tmp_path / "figures/b.svg").write_text("edited")
+    with pytest.raises(InputError, match=r"b\.svg was changed"):
+        write("b.svg")
+    assert write("b.svg", overwrite=True) == {"b.svg": "ours", "mine.svg": "mine"}

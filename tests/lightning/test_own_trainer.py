@@ -114,12 +114,13 @@ def test_a_foreign_module_under_ddp(here, tiny_folder):
     script = f"""
 import runpy, cudr
 own = runpy.run_path({__file__!r})
-circuits = cudr.AttributionPatching(pairs="pairs.csv", folder="two", sizes=[5], masks={{"steps": 4}})
+options = {{"sizes": [5], "masks": {{"steps": 4}}}}
+circuits = cudr.AttributionPatching(pairs="pairs.csv", folder="two", **options)
 run = own["trainer"](circuits, max_epochs=1, devices=2, strategy="ddp")
 run.fit(module := own["Foreign"]({str(tiny_folder)!r}), own["tokens"]())
 if run.is_global_zero:
     model = module.parts["lm"]
-    cudr.find_circuit(model, "pairs.csv", sizes=[5], masks={{"steps": 4}}).save("one")
+    cudr.find_circuit(model, "pairs.csv", **options).save("one")
 run.strategy.barrier()
 """
     (here / "script.py").write_text(script)

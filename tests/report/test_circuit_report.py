@@ -7,15 +7,18 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from matplotlib.bezier import BezierSegment
 
 from cudr.circuits.exchange import export_circuit
+from cudr.circuits.graph import Graph
 from cudr.circuits.results import OWN, Results
 from cudr.circuits.statistics.estimates import Estimates
 from cudr.errors import InputError
 from cudr.files.tables import read_table
+from cudr.report.circuits.comparison import comparison_section
 from cudr.report.circuits.curves import compared_figure
-from cudr.report.circuits.diagram import circuit_figure
-from cudr.report.circuits.sections import comparison_section
+from cudr.report.circuits.layout import NODE_HEIGHT, NODE_WIDTH, curve, lay_out
+from cudr.report.page import Plot
 from cudr.report.publish import publish_analysis
 
 NAME = '=$x^$ </script><img src="a" onerror=alert(1)> ../&amp;\x07'
@@ -44,7 +47,8 @@ def test_users_text_stays_text(folder, tmp_path):
     page = (out / "report.html").read_text()
     assert page.count("</script>") == 1 and '<img src="a"' not in page
     pictures = [
-        ElementTree.fromstring(base64.b64decode(p)) for p in re.findall('base64,(.*?)"', page)
+        ElementTree.fromstring(base64.b64decode(p))
+        for p in re.findall('svg.xml;base64,(.*?)"', page)
     ]
     assert any(NAME[:-1] in "".join(picture.itertext()) for picture in pictures)
     assert read_table(out / "faithfulness.csv", ["task"]).rows[0]["task"] == NAME
@@ -72,20 +76,33 @@ def test_the_legend_holds_where_a_run_has_no_line_in_one_panel(folder):
 def test_a_comparison_says_when_its_runs_have_different_tasks(folder):
     def caption(*names):
         runs = {f"run {n}": Estimates(skilled(folder, name)) for n, name in enumerate(names)}
-        return comparison_section(runs).blocks[0].caption
+        return next(b for b in comparison_section(runs).blocks if isinstance(b, Plot)).caption
 
     assert "different tasks" in caption("a", "b")
     assert "different tasks" not in caption("a", "a")
 
 
-def test_edges_into_q_k_and_v_do_not_hide_each_other(folder):
-    results = Results.load(folder)
-    [result] = results.subjects
-    result.scores = np.ones_like(result.scores)
-    curves = [
-        patch.get_path().vertices for patch in circuit_figure(results, result).axes[0].patches
-    ]
-    assert len(np.unique(curves, axis=0)) == len(curves) > 3
+def test_no_edge_passes_behind_a_node_or_hides_another():
+    graph = Graph(layers=6, heads=4)
+    edges = graph.connected_order(np.random.default_rng(0).permutation(len(graph)))[:90]
+    width, height, nodes, routes = lay_out(graph, edges)
+    assert len(set(map(tuple, routes))) == len(edges)
+    centres = np.array(list(nodes.values()))
+    for route in routes:
+        points = np.array(curve(route))
+        for piece in (points[at : at + 4] for at in range(0, len(points) - 1, 3)):
+            on_it = BezierSegment(piece)(np.linspace(0, 1, 20))
+            assert ((on_it > 0) & (on_it < (width, height))).all()
+            distances = abs(on_it[:, None] - centres)
+            assert not (distances < (NODE_WIDTH / 2, NODE_HEIGHT / 2 - 0.01)).all(-1).any()
+
+
+def test_two_runs_are_compared_whatever_their_files_were_called(folder):
+    runs = {name: Estimates(skilled(folder, name)) for name in ("a", "b")}
+    runs["b"].results.settings["ablation"] = "mean"
+    sentence, _, _, overlap = comparison_section(runs).blocks
+    assert sentence.text == "The runs differ in ablation."
+    assert overlap.rows == [["grid a", "grid b", str(len(runs["a"].results.graph) // 10)]]
 
 
 @pytest.mark.parametrize(

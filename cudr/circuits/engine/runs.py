@@ -3,14 +3,18 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from cudr.circuits.engine.ablations import Means, ablated
+from cudr.circuits.engine.nodes import NodesPatched
 from cudr.circuits.engine.patched import KeepOnly, PatchIn
 from cudr.circuits.engine.tails import COUNTERFACTUAL, ORIGINAL, Tails
 from cudr.circuits.engine.traces import Recording, Trace
 from cudr.circuits.engine.wiring import Wiring
+from cudr.circuits.graph import Graph
 from cudr.circuits.metrics import Answers, Metric, Readout
 from cudr.circuits.options import Ablation, Protocol
 from cudr.errors import InputError
@@ -83,6 +87,11 @@ class Runs:
         formula = KeepOnly if wires_live_edges(protocol, wiring.complement) else PatchIn
         run = formula(self.tails, wiring, sides, self.plain(host).trace, self.donor(donor))
         return run.final_states()
+
+    def nodes_patched(self, graph: Graph, patched: NDArray[np.bool_], host: int) -> Tensor:
+        """The final states [C, B, D], where the nodes marked in [C, writers] give the donor's."""
+        traces = self.plain(host).trace, self.donor(ORIGINAL - host)
+        return NodesPatched(self.tails, graph, patched, self.sides(host), *traces).final_states()
 
     def measure(self, states: Tensor) -> Tensor:
         """The metric, [C, B]."""

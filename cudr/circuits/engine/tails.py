@@ -82,6 +82,7 @@ class Tails:
         on_tail = (column[:, None] > column) & real[:, :, None] | (column[:, None] == column)
         visible = np.concatenate([on_prefix, on_tail], -1)  # [2, B, T, P + T]
         keys = np.concatenate([np.broadcast_to(before, on_prefix[:, :, 0].shape), positions], -1)
+        self.key_positions = keys[ORIGINAL]  # [B, P + T]
         distance = positions[..., None] - keys[:, :, None]
         self.visible = {
             window: tensor(visible & (distance < (window or np.inf)))[:, :, None, None]
@@ -95,25 +96,35 @@ class Tails:
         be partly present.
         """
         q, k, v = qkv.chunk(3, -2)
+        weights, prefix_values = (
+            self._weights(layer, block, q, k, sides),
+            wide(self.cache[layer][1]),
+        )
+        on_prefix, on_tail = weights.split([prefix_values.shape[2], self.shape[1]], -1)
+        values = _times_prefix(on_prefix, prefix_values) + on_tail @ self._in_rows(v)
+        by_token = values.permute(2, 0, 3, 1, 4).flatten(1, 2).index_select(1, self.cells)
+        return block.head_outputs(by_token)
+
+    def last_attention(self, layer: int, block: Block, qkv: Tensor, length: int) -> Tensor:
+        """[H, B, length]: from the original prompt's last token to each of its positions."""
+        q, k, _ = qkv.chunk(3, -2)
+        weights = self._weights(layer, block, q, k, qkv.new_full((1, 2, block.heads), ORIGINAL))
+        by_cell = weights[:, :, 0].transpose(0, 1).flatten(1, 2)
+        from_last = by_cell[:, self.cells[self.last]]  # [H, B, P + T]
+        positions = torch.as_tensor(self.key_positions, device=qkv.device).expand_as(from_last)
+        return from_last.new_zeros(*from_last.shape[:2], length).scatter_add_(
+            2, positions, from_last
+        )
+
+    def _weights(self, layer: int, block: Block, q: Tensor, k: Tensor, sides: Tensor) -> Tensor:
+        """The attention pattern, [B, H, C, T, P + T]."""
         query_sides, key_sides = sides.unbind(1)
         q = rotate(block.query_norm(q), self._angles(layer, query_sides)) * block.scale
         k = rotate(block.key_norm(k), self._angles(layer, key_sides))
-        q, k, v = map(self._in_rows, (q, k, v))
-        prefix_keys, prefix_values = map(wide, self.cache[layer])
-        pairs, key_heads, prefix, _ = prefix_keys.shape
-
-        def on_prefix(x: Tensor, cached: Tensor) -> Tensor:
-            # All circuits, and all heads of a group, share one copy of the prefix.
-            grouped = x.reshape(pairs, key_heads, -1, x.shape[-1])
-            return (grouped @ cached).view(*x.shape[:-1], -1)
-
-        scores = soft_capped(
-            torch.cat([on_prefix(q, prefix_keys.mT), q @ k.mT], -1), block.score_cap
-        )
-        weights = self._softmax(scores, self.visible[block.window], key_sides)
-        values = on_prefix(weights[..., :prefix], prefix_values) + weights[..., prefix:] @ v
-        by_token = values.permute(2, 0, 3, 1, 4).flatten(1, 2).index_select(1, self.cells)
-        return block.head_outputs(by_token)
+        q, k = self._in_rows(q), self._in_rows(k)
+        scores = torch.cat([_times_prefix(q, wide(self.cache[layer][0]).mT), q @ k.mT], -1)
+        scores = soft_capped(scores, block.score_cap)
+        return self._softmax(scores, self.visible[block.window], key_sides)
 
     def _in_rows(self, x: Tensor) -> Tensor:
         """[C, N, H, E] to [B, H, C, T, E]"""
@@ -136,3 +147,9 @@ class Tails:
         peak = scores.detach().masked_fill(presence == 0, -torch.inf).amax(-1, keepdim=True)
         weights: Tensor = (scores - peak).clamp(max=_MAX_HIDDEN_LOGIT).exp() * presence
         return weights / weights.sum(-1, keepdim=True)
+
+
+def _times_prefix(x: Tensor, cached: Tensor) -> Tensor:
+    """All circuits, and all heads of a group, share one copy of the prefix's keys or values."""
+    grouped = x.reshape(*cached.shape[:2], -1, x.shape[-1])
+    return (grouped @ cached).view(*x.shape[:-1], -1)

@@ -1,6 +1,7 @@
 """Circuits set beside each other: overlap, transfer and layers."""
 
 from collections.abc import Sequence
+from functools import reduce
 from itertools import permutations
 from typing import NamedTuple
 
@@ -48,6 +49,13 @@ def overlaps_across_repeats(results: Sequence[TaskResult], size: int) -> tuple[f
     )
     same_task = np.eye(len(best), dtype=bool)
     return float(shared[same_task].mean()), float(shared[~same_task].mean())
+
+
+def stability(result: TaskResult, size: int) -> tuple[float, int]:
+    """Of a task's best edges, how many two repeats share on average, and how many all have."""
+    best = [top(scores, size) for scores in result.scores]
+    shared = np.mean([overlap(*two) for two in permutations(best, 2)])
+    return float(shared), len(reduce(np.intersect1d, best))
 
 
 def transfers(

@@ -162,7 +162,7 @@ class Estimates:
         self, result: TaskResult, trial: Trial, measure: Measure
     ) -> tuple[Floats, Floats] | None:
         """Each pair's numerator and denominator, unless the denominator may be zero."""
-        empty_trial = Trial(OWN, trial.protocol, 0)
+        empty_trial = Trial(OWN, "patch_in" if trial.protocol == "patch_in" else "keep_only", 0)
         if trial not in result.rows or empty_trial not in result.rows:
             return None
         rows = [result.rows[trial], ORIGINAL_RUN, result.rows[empty_trial]]

@@ -4,9 +4,9 @@ import re
 from difflib import SequenceMatcher
 from itertools import dropwhile, takewhile
 
-from cudr.discourse.readers.annotated_relation import Annotation
 from cudr.discourse.build.lexicon import finite_verbs, nominals
 from cudr.discourse.build.typography import words
+from cudr.discourse.readers.annotated_relation import Annotation
 
 MAX_WORDS = 60
 MAX_SIMILARITY = 0.8

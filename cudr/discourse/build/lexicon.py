@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cache
 
-from cudr.discourse.task.corpus import BUNDLED_CORPUS, read_corpus
 from cudr.discourse.build.standoff import shipped_entries
+from cudr.discourse.task.corpus import BUNDLED_CORPUS, read_corpus
 
 _INSIDE_A_SENTENCE = re.compile(r"(?<=[a-z,] )[^\W\d_]+")
 _AFTER_SUBJECT = re.compile(r"\b(?:I|he|she|we|they|who|nobody) ([a-z]+)\b")

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from cudr.discourse.task.corpus import Record, instances
-from cudr.discourse.relations import CONNECTIVES
 from cudr.discourse.build.typography import words
+from cudr.discourse.relations import CONNECTIVES
+from cudr.discourse.task.corpus import Record, instances
 
 
 class Option(NamedTuple):

@@ -9,7 +9,7 @@ from cudr.discourse.relations import CONNECTIVES
 from cudr.discourse.task.corpus import Instance
 from cudr.errors import InputError
 from cudr.pairs.tokenizing import PairTokenizer
-from cudr.pairs.types import TokenPair
+from cudr.pairs.types import Span, TokenPair
 
 
 @dataclass(frozen=True)
@@ -113,6 +113,21 @@ class CudrEncoder:
             )
             for choice in choices
         ]
+
+    def token_names(self, choice: Choice) -> list[str]:
+        """The span of each token of the original prompt, up to the connective."""
+        options = [("right_option", choice.option), ("wrong_option", choice.other)]
+        first, second = options if choice.option_first else options[::-1]
+        fields = {"first": first, "second": second, "arg1": ("first_argument", choice.arg1)}
+        text, spans = "", []
+        for literal, field, *_ in Formatter().parse(self.format.template):
+            text += literal
+            if field:
+                name, words = fields[field]
+                spans.append(Span(name, len(text), len(text) + len(words)))
+                text += words
+        names = self.tokenizer.token_names(text, [*spans, Span("instruction", 0, len(text))])
+        return names + ["connective"] * len(self.slots[choice.connective])
 
     def _context(self, choice: Choice, arg1: str) -> str:
         first, second = (choice.option, choice.other)[:: 1 if choice.option_first else -1]

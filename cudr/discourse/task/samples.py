@@ -61,7 +61,8 @@ class Sampler:
         choice_of = Choice.of_twin if task == ARGUMENT_SWAP else Choice.of
         choices = [choice_of(instance, first) for instance, first in shown]
         clusters = [instance.record.cluster for instance, _ in shown]
-        sample = sample_of(task, repeat, self.encode(choices), clusters, choices)
+        spans = list(map(self.encode.token_names, choices))
+        sample = sample_of(task, repeat, self.encode(choices), clusters, choices, spans)
         controls = [
             choice_of(control, first)
             for instance, first in (shown if with_controls else ())

@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 
 from cudr.causality.design.columns import CAUSE, CONSEQUENCE, RELATIONS, VERB_TYPES
 from cudr.report.causality.entries import SHORT_TYPES, Entry, twins
-from cudr.report.page import STYLE
+from cudr.report.pictures import STYLE, name_points
 
 _MAX_COLUMNS = 5
 _TYPE_STYLES = dict(zip(VERB_TYPES, (("#0072b2", "o"), ("#d55e00", "^")), strict=True))
@@ -37,18 +37,26 @@ def bias_figure(entries: Sequence[Entry], measure: str = "bias") -> Figure:
             return
         axes.axvline(50, color="#d5dae1", linewidth=0.8, zorder=0)
         for kind, (colour, marker) in _TYPE_STYLES.items():
-            values = [
-                [v[f"{role}_{own}"] for role in roles] for v in verbs if v["verb_type"] == kind
-            ]
-            points = 100 * np.array([pair for pair in values if None not in pair])
+            values = {
+                v["verb"]: [v[f"{role}_{own}"] for role in roles]
+                for v in verbs
+                if v["verb_type"] == kind
+            }
+            values = {verb: biases for verb, biases in values.items() if None not in biases}
+            points = 100 * np.array([*values.values()])
             if not len(points):
                 continue
             if len(roles) == 1:  # a strip for each verb type, fanned out so that verbs stay apart
                 fan = np.linspace(-8, 8, len(points) + 2)[1:-1]
                 points = np.c_[points, _STRIP_HEIGHTS[kind] + fan]
             x, y = points.T
-            axes.scatter(x, y, s=16, color=colour, marker=marker, alpha=0.65, linewidths=0)
             axes.scatter(x.mean(), y.mean(), s=55, color=colour, marker="D", edgecolors="black")
+            drawn = axes.scatter(x, y, s=16, color=colour, marker=marker, alpha=0.65, linewidths=0)
+            # Verbs with the same biases hide each other, so the point names them all.
+            same = [
+                [v for v, p in zip(values, points, strict=True) if (p == q).all()] for q in points
+            ]
+            name_points(drawn, map(", ".join, same))
         axes.set_xlabel(f"subject after {roles[0]} (%)")
         if len(roles) == 1:
             axes.set_yticks(list(_STRIP_HEIGHTS.values()), SHORT_TYPES.values())

@@ -8,6 +8,7 @@ from cudr.report.causality import tables
 from cudr.report.causality.entries import Entry, entries_of
 from cudr.report.causality.figures import bias_figure, relation_figure
 from cudr.report.causality.notes import warnings
+from cudr.report.causality.opening import opening_blocks
 from cudr.report.page import Content, Plot, Section, Table, Text
 
 
@@ -40,13 +41,7 @@ def causality_sections(documents: Sequence[dict[str, Any]]) -> list[Section]:
 
 
 def _overview(entries: Sequence[Entry]) -> Iterator[Content]:
-    yield Text(
-        "After a stimulus-experiencer verb (SE, “Lea fascinated Tim”), people refer to the subject "
-        "when they give a cause and to the object when they give a consequence. After an "
-        "experiencer-stimulus verb (ES, “Lea admired Tim”) they do the reverse. After a bare "
-        "comma they mostly explain. The tests follow Kankowski, Solstad, Zarrieß and Bott, "
-        "“Instruction tuning modulates discourse biases in language models”."
-    )
+    yield from opening_blocks(entries)
     yield tables.headline_table(entries)
     yield from warnings(entries)
 
@@ -63,7 +58,7 @@ def _coreference(entries: Sequence[Entry]) -> Iterator[Content]:
         "causality/people",
         "Figure 1. People: how often each verb's continuations refer to the subject. Diamonds are "
         "the means of the verb types. A panel with data for one connective shows a strip for each "
-        "verb type.",
+        "verb type. A point names its verb when the pointer rests on it.",
         bias_figure(people),
     )
     if len(people) < len(shown):

@@ -1,5 +1,6 @@
 """The tables on implicit causality. Each takes the entries that have what it shows."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -8,7 +9,8 @@ from cudr.causality.design.columns import CODINGS
 from cudr.causality.statistics.analysis import MEASURES, MIN_CORRELATED_VERBS, ROLES
 from cudr.causality.statistics.ratio_tests import ALPHA, Result
 from cudr.report.causality.entries import ROLE_LABELS, SHORT_TYPES, Entry
-from cudr.report.page import Table, number
+from cudr.report.numbers import Number, number, p_value
+from cudr.report.page import Table
 
 _MEASURE_LABELS = {"bias": "continuations", "pronoun_preference": "next token"}
 _CODING_LABELS = {"relation": "paper", "relation_broad": "broad"}
@@ -21,15 +23,22 @@ def headline_table(entries: Sequence[Entry]) -> Table:
         [
             entry.label,
             _usable(entry.result.get("conditions", [])),
-            number(entry.result["bias_correlation"]),
-            number(entry.result["interaction_chi2"], 1),
+            _correlation(first["correlations"]["bias"])
+            if (first := entry.result["experiment_1"])
+            else number(None),
+            _test(first["tests"]["interaction"]) if first else number(None),
             _percent(entry.result["explanation_share"]),
         ]
         for entry in entries
         if not entry.is_norm or entry.result["experiment_1"]
     ]
     columns = ["Data", "Usable rows", "r between biases", "Interaction χ²", "Explanations"]
-    return Table("The headline figures. A dash stands where there is none.", columns, rows)
+    return Table(
+        "The headline figures. A dash stands where there is none.",
+        columns,
+        rows,
+        name="causality/headline",
+    )
 
 
 def coreference_table(entries: Sequence[Entry]) -> Table:
@@ -42,9 +51,10 @@ def coreference_table(entries: Sequence[Entry]) -> Table:
         for entry, experiment in _experiments(entries, 1)
     ]
     return Table(
-        f"Table 1. Coreference biases. {_MARKS} (p ≥ {ALPHA}), – not tested. Verb type is tested "
-        "under each connective unless the interaction is not significant. The published χ² for "
-        "people come from that study's own models and are not on the scale of the others.",
+        f"Table 1. Coreference biases, with 95% intervals in square brackets. {_MARKS} (p ≥ "
+        f"{ALPHA}), – not tested. Verb type is tested under each connective unless the "
+        "interaction is not significant. The published χ² for people come from that study's own "
+        "models and are not on the scale of the others.",
         [
             "Data",
             "r between biases",
@@ -53,6 +63,7 @@ def coreference_table(entries: Sequence[Entry]) -> Table:
             "Verb type after consequence χ²(1)",
         ],
         rows,
+        name="causality/coreference",
     )
 
 
@@ -73,7 +84,7 @@ def people_table(entries: Sequence[Entry]) -> Table:
         "Correlation with people's biases, verb by verb. A dash: fewer than "
         f"{MIN_CORRELATED_VERBS} verbs have both biases, or one bias is the same for all."
     )
-    return Table(caption, columns, rows)
+    return Table(caption, columns, rows, name="causality/people")
 
 
 def preference_table(entries: Sequence[Entry]) -> Table:
@@ -82,7 +93,12 @@ def preference_table(entries: Sequence[Entry]) -> Table:
         for entry, experiment in _experiments(entries, 1)
     ]
     columns = ["Data", *(f"r, {_MEASURE_LABELS[measure]}" for measure in MEASURES)]
-    return Table("The correlation between the two biases, by either measure.", columns, rows)
+    return Table(
+        "The correlation between the two biases, by either measure.",
+        columns,
+        rows,
+        name="causality/pronoun_preference",
+    )
 
 
 def coherence_table(entries: Sequence[Entry]) -> Table:
@@ -117,6 +133,7 @@ def coherence_table(entries: Sequence[Entry]) -> Table:
         "explanations after both verb types.",
         ["Data", "Coding", "Explanations", "Against 50% χ²(1)", "Verb type χ²(1)", "Connectives"],
         rows,
+        name="causality/coherence",
     )
 
 
@@ -205,30 +222,41 @@ def _experiments(entries: Sequence[Entry], which: int) -> Iterator[tuple[Entry, 
     return ((e, found) for e in entries if (found := e.result[f"experiment_{which}"]))
 
 
-def _marked_test(test: Result | None) -> str:
+def _test(test: Result, mark: str = "") -> Number:
+    if test["chi2"] is None:
+        return number(None)
+    p = test.get("p")  # published figures have none
+    text = f"{mark}{number(test['chi2'], 1)}" + ("" if p is None else f" ({p_value(p)})")
+    return Number(text, test["chi2"], p=p)
+
+
+def _marked_test(test: Result | None) -> Number:
     if test is None or test["chi2"] is None:
         return number(None)
-    mark = _DIRECTION_MARKS[test["as_people"]] if test["significant"] else "✗"
-    return f"{mark} {number(test['chi2'], 1)}"
+    return _test(test, f"{_DIRECTION_MARKS[test['as_people']] if test['significant'] else '✗'} ")
 
 
-def _marked_correlation(correlation: Result) -> str:
+def _marked_correlation(correlation: Result) -> Number:
     if (r := correlation["r"]) is None:
         return number(None)
     as_people = r < 0  # whose two biases are opposed
     mark = _DIRECTION_MARKS[as_people] if correlation["significant"] else "✗"
-    return f"{mark} {number(r)}"
+    return _correlation(correlation, f"{mark} ")
 
 
-def _correlation(correlation: Result) -> str:
-    if correlation["r"] is None:
-        return number(None)
-    p = "p < 0.001" if correlation["p"] < 0.001 else f"p = {correlation['p']:.3f}"
-    return f"{number(correlation['r'])} ({correlation['verbs']} verbs, {p})"
+def _correlation(correlation: Result, mark: str = "") -> Number:
+    """With its 95% interval, by Fisher's transformation."""
+    r, p, verbs = correlation["r"], correlation.get("p"), correlation.get("verbs")
+    if r is None or p is None or not verbs:
+        return Number(mark + number(r), r)
+    centre, half = math.atanh(min(max(r, -0.999999), 0.999999)), 1.96 / math.sqrt(verbs - 3)
+    low, high = math.tanh(centre - half), math.tanh(centre + half)
+    text = f"{mark}{number(r)} [{number(low)}, {number(high)}] ({verbs} verbs, {p_value(p)})"
+    return Number(text, r, low=low, high=high, p=p, verbs=verbs)
 
 
-def _percent(share: float | None) -> str:
-    return number(None) if share is None else f"{share:.0%}"
+def _percent(share: float | None) -> Number:
+    return number(None) if share is None else Number(f"{share:.0%}", share)
 
 
 def _usable(conditions: Sequence[dict[str, Any]]) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator, ScalarFormatter
+from matplotlib.ticker import NullLocator
 
 from cudr.circuits.graph import Floats
 from cudr.circuits.options import PROTOCOLS, Protocol
@@ -15,6 +15,7 @@ from cudr.circuits.statistics.estimates import Estimates, Measure, cluster_count
 from cudr.report.circuits.labels import line_styles, task_label
 
 _COLUMNS = 4
+_UPRIGHT_TICKS = 4
 
 
 def curve_names(results: Sequence[TaskResult]) -> list[str]:
@@ -62,9 +63,14 @@ def by_task_figure(
 
 
 def log_edges(axes: Axes) -> None:
+    """A logarithmic axis, with a tick at each size that was tested."""
+    curves = (line for line in axes.lines if line.get_marker() == ".")
+    sizes = sorted({int(size) for line in curves for size in np.asarray(line.get_xdata())})
     axes.set_xscale("log")
-    axes.xaxis.set_major_formatter(ScalarFormatter())
+    axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
     axes.xaxis.set_minor_locator(NullLocator())
+    if len(sizes) > _UPRIGHT_TICKS:
+        axes.tick_params("x", labelrotation=90)
 
 
 def draw_curve(

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from cudr.circuits.results import CHECKED_PAIRS, Results
 from cudr.circuits.statistics.checks import Mistake, agreement, mistakes
 from cudr.report.circuits.labels import task_label
-from cudr.report.page import Content, Table, Text, number
+from cudr.report.numbers import number
+from cudr.report.page import Content, Table, Text
 
 _NAMED = 3
 

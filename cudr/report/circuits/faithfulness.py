@@ -21,17 +21,19 @@ from cudr.pairs.types import BIAS, CAUSALITY
 from cudr.report.circuits import accuracy as table_13
 from cudr.report.circuits.curves import by_task_figure, curve_names, overall_figure
 from cudr.report.circuits.labels import framework_label, task_label, with_interval
-from cudr.report.page import Content, Plot, Table, Text, number
+from cudr.report.numbers import number
+from cudr.report.page import Content, Plot, Table, Text
 
 _CHOICES = ("share of pairs right", "share with the model's choice")
 _PROTOCOLS = (
-    "patch_in is the paper's test: the counterfactual run, in which the circuit's edges get their "
-    "original values. It is easy, since edges into the output restore the answer whatever computed "
-    "them. keep_only is the original run, in which all other edges get counterfactual values, so "
-    "the circuit has to do the task alone. Faithfulness is patched / full, and recovery is "
-    "(patched − empty) / (full − empty). L3 is a task's own circuit. The controls are random "
-    "edges, the best edges out of the input alone, the best into the output alone and, where it "
-    "was found, the IOI circuit. A circuit with fewer than k edges is tested whole."
+    "patch_in is the test of Miao and Kan: the counterfactual run, in which the circuit's edges "
+    "get their original values. It is easy, since edges into the output restore the answer "
+    "whatever computed them. keep_only is the original run, in which all other edges get "
+    "counterfactual values, so the circuit has to do the task alone. Faithfulness is patched / "
+    "full, and recovery is (patched − empty) / (full − empty). k is the number of edges, and L3 "
+    "a task's own circuit. The controls are random edges, the best edges out of the input alone, "
+    "the best into the output alone and, where it was found, the IOI circuit. A circuit with "
+    "fewer than k edges is tested whole."
 )
 
 
@@ -67,7 +69,6 @@ def warnings(estimates: Estimates) -> Iterator[Text]:
 def setup_blocks(estimates: Estimates) -> Iterator[Content]:
     results = estimates.results
     description, settings = results.description, results.settings
-    yield from warnings(estimates)
     method = description.get("method_title") or f"the method {settings['method']}"
     revision = description.get("named_revision") or description["revision"][:12]
     first_token = description.get("first_token")
@@ -80,21 +81,21 @@ def setup_blocks(estimates: Estimates) -> Iterator[Content]:
         + " The bundled corpus is model-written." * description.get("bundled_corpus", False)
     )
     groups = [table_13.model_accuracy(results, framework) for framework in results.frameworks]
-    rows = [
-        [framework_label(name), *table_13.accuracy_cells(group)]
-        for name, group in zip(results.frameworks, groups, strict=True)
-    ]
-    yield Table("The model's accuracy", ["Data", *table_13.COLUMNS], rows)
+    yield table_13.labelled(
+        "The model's accuracy",
+        "Data",
+        [*map(framework_label, results.frameworks)],
+        groups,
+        name="accuracy",
+    )
     if any(group.get(table_13.CONTROL_KEY) for group in groups):
         yield Text(table_13.CONTROL_NOTE)
-    rows = [
-        [task_label(result.task, with_framework=True), *table_13.accuracy_cells(accuracy([result]))]
-        for result in results.tasks
-        if result.task.framework != BIAS
-    ]
-    if len(rows) > len(groups):
+    if len(tasks := [r for r in results.tasks if r.task.framework != BIAS]) > len(groups):
+        labels = [task_label(result.task, with_framework=True) for result in tasks]
         caption = "The few pairs that each task's circuits are tested on"
-        yield Table(caption, ["Task", *table_13.COLUMNS], rows, folded=True)
+        yield table_13.labelled(
+            caption, "Task", labels, [accuracy([r]) for r in tasks], folded=True
+        )
     if aside := description["set_aside"]:
         yield Table(f"Set aside: {len(aside):,}", ["Where", "Why"], aside, folded=True)
 
@@ -106,16 +107,17 @@ def faithfulness_blocks(estimates: Estimates) -> Iterator[Content]:
         tasks, label = results.of(framework), framework_label(framework)
         tag = f"curves/{framework or 'pairs'}"
         caption = (
-            f"Circuits on {label}, with 95% intervals clustered by first argument "
-            f"(n = {cluster_count(tasks)}). The table says how many tasks each mean covers."
+            f"Circuits on {label}, with 95% intervals clustered by "
+            f"{'first argument' if tasks[0].task.sense else 'prompt'} (n = "
+            f"{cluster_count(tasks)}). The table says how many tasks each mean covers."
         )
         paper = (
             "" if not tasks[0].task.sense else "5" if tasks[0] is not results.subjects[0] else "3"
         )
         caption += f" The paper's Figure {paper}." * bool(paper)
         yield Plot(tag, caption, overall_figure(estimates, tasks))
-        yield curve_table(estimates, tasks, [OWN], f"Each task's own circuit on {label}")
-        yield curve_table(estimates, tasks, curve_names(tasks)[1:], "The other circuits", True)
+        yield curve_table(estimates, tasks, [OWN], f"Each task's own circuit on {label}", tag)
+        yield curve_table(estimates, tasks, curve_names(tasks)[1:], "The other circuits")
         for protocol in PROTOCOLS if len(tasks) > 1 and framework == results.frameworks[0] else ():
             caption = f"{protocol} for each task of {label} (the paper's Figure 4)."
             yield Plot(f"{tag}/{protocol}", caption, by_task_figure(estimates, tasks, protocol))
@@ -124,7 +126,9 @@ def faithfulness_blocks(estimates: Estimates) -> Iterator[Content]:
             [task_label(r.task), *(number(x, 3) for x in estimates.mib(r))]
             for r in results.subjects
         ]
-        yield Table("MIB: higher CPR and lower CMD are better", ["Task", "CPR", "CMD"], rows)
+        yield Table(
+            "MIB: higher CPR and lower CMD are better", ["Task", "CPR", "CMD"], rows, name="mib"
+        )
 
 
 def curve_table(
@@ -132,7 +136,7 @@ def curve_table(
     tasks: Sequence[TaskResult],
     circuits: Sequence[str],
     caption: str,
-    folded: bool = False,
+    name: str = "",
 ) -> Table:
     sizes, rows = estimates.results.sizes[1:], []
     for circuit in circuits:
@@ -152,7 +156,7 @@ def curve_table(
         *(f"k = {k:,}" for k in sizes),
         "Tasks with a ratio",
     ]
-    return Table(caption, columns, rows, folded)
+    return Table(caption, columns, rows, folded=not name, name=name)
 
 
 def hierarchy_blocks(results: Results) -> Iterator[Content]:
@@ -175,4 +179,4 @@ def hierarchy_blocks(results: Results) -> Iterator[Content]:
         "intersection of its children. In brackets: its edges, as a mean over repeats. A parent's "
         "curve is flat beyond that size."
     )
-    yield Table(caption, ["L0", "L1", "L2", "L3"], rows)
+    yield Table(caption, ["L0", "L1", "L2", "L3"], rows, name="hierarchy")

@@ -9,7 +9,8 @@ from cudr.circuits.results import CHOSEN, CHOSEN_RANDOM, ENOUGH_RECOVERY, OWN, T
 from cudr.circuits.statistics.comparisons import overlaps_across_repeats
 from cudr.circuits.statistics.estimates import Estimates, accuracy, choices
 from cudr.report.circuits.labels import framework_label, task_label, with_interval
-from cudr.report.page import Content, Table, Text, number
+from cudr.report.numbers import number
+from cudr.report.page import Content, Table, Text
 
 OVERLAP_EDGES = 200
 
@@ -46,14 +47,12 @@ def size_statements(estimates: Estimates) -> Iterator[str]:
 
 
 def size_blocks(estimates: Estimates) -> Iterator[Content]:
-    if not (statements := list(size_statements(estimates))):
+    if not estimates.results.subjects[0].sizes_tried.size:
         return
-    yield from map(Text, statements)
     yield Text(
-        "A circuit works alone when all other edges carry the counterfactual prompt's values. "
-        "Recovery is how far it then gets from the empty circuit (0) to the whole model (1). Its "
-        f"size is the smallest that reached {ENOUGH_RECOVERY:.2f} on discovery pairs kept for that "
-        "choice, so the figure on the test pairs can be lower."
+        f"A circuit's size is the smallest that reached a recovery of {ENOUGH_RECOVERY:.2f} on "
+        "discovery pairs kept for that choice, so the figure on the test pairs can be lower. After "
+        "± stands half of a 95% interval."
     )
     rows = []
     for result in estimates.results.subjects:
@@ -61,12 +60,12 @@ def size_blocks(estimates: Estimates) -> Iterator[Content]:
         recovery = estimates([result], Trial(CHOSEN, "keep_only", result.size or 0), "recovery")
         shares = [figures["random_recovery"], figures["accuracy"]]
         shares += [accuracy([result])["accuracy_original"], figures["agreement"]]
-        size = f"{result.size:,}" if result.size else "none"
+        size = number(result.size, 0)
         label = task_label(result.task, with_framework=True)
         rows.append([label, size, with_interval(recovery), *map(number, shares)])
     columns = ["Task", "Edges", "Recovery", "Of as many random edges", "Circuit right"]
     columns += ["Model right", "Same choice"]
-    yield Table("Each task's circuit alone, on its test pairs", columns, rows)
+    yield Table("Each task's circuit alone, on its test pairs", columns, rows, name="circuits")
 
 
 def specificity_blocks(estimates: Estimates) -> Iterator[Content]:
@@ -90,8 +89,13 @@ def specificity_blocks(estimates: Estimates) -> Iterator[Content]:
             "one was learned, of the circuit that all share. Tasks have circuits of their own "
             "where the interval of a difference lies above 0."
         )
-        yield Table(caption, ["Circuit", *(f"k = {size:,}" for size in sizes)], rows)
-        yield Text(_overlap_statement(tasks, min(OVERLAP_EDGES, len(results.graph))))
+        yield Table(
+            caption,
+            ["Circuit", *(f"k = {size:,}" for size in sizes)],
+            rows,
+            name=f"own-circuits/{framework}",
+        )
+        yield Text(_overlap_statement(tasks, min(OVERLAP_EDGES, len(results.graph) // 10)))
 
 
 def _reached(estimates: Estimates, tasks: Sequence[TaskResult], label: str) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from cudr.circuits.graph import Floats
-from cudr.report.page import number
+from cudr.report.numbers import number
 
 
 def draw_heatmap(

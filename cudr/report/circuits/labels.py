@@ -7,7 +7,7 @@ from typing import Any
 from cudr.circuits.statistics.estimates import Estimate
 from cudr.discourse.relations import short_name
 from cudr.pairs.types import CAUSALITY, TWINS, Task
-from cudr.report.page import number
+from cudr.report.numbers import Number, with_margin
 
 _FRAMEWORKS = {
     "grid": "the grid corpus",
@@ -53,10 +53,5 @@ def line_styles(circuits: Iterable[str]) -> dict[str, dict[str, Any]]:
     }
 
 
-def with_interval(estimate: Estimate) -> str:
-    """
-    >>> with_interval(Estimate(0.912, 0.034, 0.0, 13))
-    '0.91±0.03'
-    """
-    value = number(estimate.value)
-    return value if number(estimate.margin) == "–" else f"{value}±{number(estimate.margin)}"
+def with_interval(estimate: Estimate) -> Number:
+    return with_margin(estimate.value, estimate.margin)

@@ -14,6 +14,7 @@ from cudr.circuits.statistics.comparisons import (
     feature_overlaps,
     overlaps_across_repeats,
     parents,
+    stability,
 )
 from cudr.circuits.statistics.estimates import Estimates, Measure, accuracy, choices
 from cudr.console import print_table, say
@@ -26,7 +27,7 @@ from cudr.report.circuits.features import FEATURE_EDGES, bias_falls, features_of
 from cudr.report.circuits.findings import OVERLAP_EDGES, chosen_figures, size_statements
 from cudr.report.circuits.labels import framework_label, with_interval
 from cudr.report.circuits.transfer import crossings
-from cudr.report.page import number
+from cudr.report.numbers import number
 
 
 def summarise(estimates: Estimates) -> dict[str, Any]:
@@ -143,8 +144,13 @@ def _framework(estimates: Estimates, name: str) -> dict[str, Any]:
     }
     if tasks[0].sizes_tried.size:
         figures["chosen"] = {task.task.name: chosen_figures(estimates, task) for task in tasks}
-    if len(tasks) > 1 and len(tasks[0].scores) > 1:
-        shared = overlaps_across_repeats(tasks, OVERLAP_EDGES)
+    size, is_repeated = min(OVERLAP_EDGES, len(results.graph) // 10), len(tasks[0].scores) > 1
+    if is_repeated:
+        names = ("edges", "shared_by_two", "shared_by_all")
+        found = {task.task.name: (size, *stability(task, size)) for task in tasks}
+        figures["stability"] = {task: dict(zip(names, x, strict=True)) for task, x in found.items()}
+    if is_repeated and len(tasks) > 1:
+        shared = overlaps_across_repeats(tasks, size)
         figures["overlap"] = dict(zip(("same_task", "other_task"), shared, strict=True))
     if results.settings["mib"]:
         figures["cpr"], figures["cmd"] = np.mean([estimates.mib(task) for task in tasks], axis=0)

@@ -19,7 +19,8 @@ from cudr.circuits.statistics.comparisons import (
 from cudr.circuits.statistics.estimates import Estimates
 from cudr.report.circuits.heatmap import draw_heatmap
 from cudr.report.circuits.labels import framework_label, task_label
-from cudr.report.page import Content, Plot, Table, number
+from cudr.report.numbers import number
+from cudr.report.page import Content, Plot, Table
 
 _CASES, _MISSING_EDGES = 2, 6
 
