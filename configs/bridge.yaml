@@ -4,6 +4,7 @@ data:
   init_args:
     accuracy_pairs: 0
     controls: []
+    frameworks: [grid]
     relations: [Reason, Result]
     # Models that were not fine-tuned cannot follow CuDR's instruction, so they get the bare text.
     template: "{arg1},"

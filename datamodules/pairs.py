@@ -25,7 +25,7 @@ class PairsDataModule(MinimalPairsDataModule):
         answer_sets: For each value of the column `class`, its right answers.
         test_share: The share of `path` to hold out for the test. By default a third, if that is
             enough pairs, for fine-tuning and for the default method, and none for other methods.
-        discovery_pairs: The pairs that one circuit is found on. By default all, and at most 384
+        discovery_pairs: The pairs that one circuit is found on. By default all, and at most 300
             where test pairs are held out.
         evaluation_pairs: The pairs that it is tested on. By default all, and at most 128 of those
             held out.

@@ -10,7 +10,7 @@ stages:
       trainer.enable_checkpointing: false
   discover:
     run: validate --config discover
-    options: {model.name: $finetune/model}
+    options: {model.name: $finetune/model, analysis.knocked_out_nodes: 16}
   replication: # the paper's method, on the same test pairs
     run: validate --config replication
     options:

@@ -20,7 +20,7 @@ _USUAL_TEST_SHARE = 1 / 3
 _SPLITTING, _DRAWING = 1, 2  # keep the random numbers of each use apart
 _FEWEST_HELD_OUT = 6  # clusters
 # Where cudr holds out the test pairs itself, it takes no more than these by default.
-_USUAL_DISCOVERY_PAIRS, _USUAL_TEST_PAIRS = 384, 128
+_USUAL_DISCOVERY_PAIRS, _USUAL_TEST_PAIRS = 300, 128
 
 
 class AnalysisPairs(NamedTuple):

@@ -1,4 +1,4 @@
-"""The code in docs/python.md and docs/architecture.md, on a tiny model."""
+"""The Python examples of the docs, on a tiny model."""
 
 import re
 from pathlib import Path
@@ -33,6 +33,11 @@ def test_the_page_on_python(here, tiny_folder):
 def test_the_page_on_ones_own_task(here, tiny_folder):
     names = run_page("your-own-task.md", tiny_folder)
     assert names["again"].top() == names["circuit"].top()
+
+
+def test_the_page_on_explaining(here, tiny_folder):
+    kept = run_page("explaining.md", tiny_folder)["kept"]
+    assert (kept.protocol, kept.pairs) == ("keep_only", 32)
 
 
 @pytest.fixture

@@ -134,8 +134,11 @@ class Engine:
         """One chunk. The last one is kept, so that more work on its pairs shares its prefix."""
         if self._last is None or self._last.pairs != list(pairs) or self._last.means is not means:
             self.forget()
-            self._last = Runs(self.transformer, list(pairs), self.metric, self.ablation, means)
+            self._last = self.new_runs(pairs, means)
         return self._last
+
+    def new_runs(self, pairs: Sequence[TokenPair], means: Means = NO_MEANS) -> Runs:
+        return Runs(self.transformer, list(pairs), self.metric, self.ablation, means)
 
     @property
     def needs_input(self) -> bool:

@@ -43,10 +43,10 @@ class Footprint:
         """The attention weights, copied once into a layout by head."""
         return 4 * self.layers * self.heads * self.head_width * self.width * self.weight_bytes
 
-    def held(self, prefix: int, tail: int) -> int:
-        """The bytes of one pair's prefix and both its plain runs."""
-        traces = 2 * self.layers * (3 * self.width + 4 * self.heads * self.head_width) * _FLOAT
-        return prefix * self._cache() * self.weight_bytes + tail * traces
+    def held(self, prefix: int, tail: int, traces: int = 2) -> int:
+        """The bytes of one pair's prefix and its plain runs."""
+        trace = self.layers * (3 * self.width + 4 * self.heads * self.head_width) * _FLOAT
+        return prefix * self._cache() * self.weight_bytes + tail * traces * trace
 
     def pair(self, prefix: int, tail: int) -> int:
         """The peak bytes for one pair during attribution, which needs more than one circuit."""

@@ -1,7 +1,7 @@
 """One chunk of pairs, ready to be patched: its prefix, both plain runs and the metric."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -77,6 +77,12 @@ class Runs:
         if self.ablation != "per_example" and side not in self._donors:
             self._donors[side] = ablated(self.tails, trace, self.means[side])
         return self._donors.get(side, trace)
+
+    def for_keep_only(self) -> Self:
+        """Let go of the original run's inner values, of which `KeepOnly` needs none."""
+        trace, states, _ = self.plain(ORIGINAL)
+        self._plain[ORIGINAL] = Run(Trace(trace.embedding), states)
+        return self
 
     def patched(self, wiring: Wiring, protocol: Protocol) -> Tensor:
         """The final states [C, B, D] under each circuit."""

@@ -34,6 +34,7 @@ class MaskBatches:
         self.batches = [pairs[start::count] for start in range(count)]
         self.kept: dict[tuple[int, int], Runs] = {}
         self.room = engine.budget
+        engine.forget()
 
     def __len__(self) -> int:
         return len(self.batches)
@@ -91,10 +92,11 @@ class MaskBatches:
 
     def _chunks(self, batch: int) -> Iterator[Runs]:
         engine, batch = self.engine, batch % len(self)
+        traces = 1 if engine.ablation == "per_example" else 2  # an ablated one comes on top
         for part in self._parts(batch):
             key, pairs = (batch, part.start), self.batches[batch][part]
-            runs = self.kept.get(key) or engine.runs(pairs, self.means)
-            needed = sum(engine.footprint.held(*engine.cut(pair)) for pair in pairs)
+            runs = self.kept.get(key) or engine.new_runs(pairs, self.means).for_keep_only()
+            needed = sum(engine.footprint.held(*engine.cut(pair), traces) for pair in pairs)
             if key not in self.kept and needed <= self.room:
                 self.kept[key], self.room = runs, self.room - needed
             yield runs
