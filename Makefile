@@ -9,7 +9,7 @@ quickstart: install
 	$(BIN)/cudr study quickstart --out "$(OUT)"
 
 test: pipelines
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 install: $(VENV)/.installed
 

@@ -13,7 +13,7 @@ stages:
   generate:
     each_model: true
     run: validate --config generate
-    options: {model.name: $model, data.language: de, model.dtype: auto} # bfloat16 on a GPU
+    options: {model.name: $model, data.language: de}
   annotate:
     each_model: true
     run: annotate $generate/continuations.csv

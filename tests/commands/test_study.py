@@ -16,7 +16,7 @@ from cudr.study.plan import Overrides, Stage, read_study
 FEW = ("relations=[Reason]", "repeats=1", "controls=[]", "steps_per_epoch=1", "accuracy_pairs=4")
 SMALL = [f"{stage}.data.{option}" for stage in ("finetune", "discover") for option in FEW]
 SMALL += ["finetune.trainer.max_epochs=1", "discover.analysis.sizes=[5]"]
-SMALL += ["discover.analysis.method=eap"]
+SMALL += ["discover.analysis.method=eap", "discover.analysis.explain=false"]
 
 
 @pytest.fixture
@@ -37,19 +37,8 @@ def test_a_second_run_redoes_only_what_a_change_touches(ran, tiny_folder, tmp_pa
 
     def stages_run(*settings):
         ran.clear()
-        main(
-            [
-                "study",
-                "quickstart",
-                "--model",
-                str(model),
-                "--out",
-                str(out),
-                "--set",
-                *SMALL,
-                *settings,
-            ]
-        )
+        args = ["--model", str(model), "--out", str(out), "--skip", "replication"]
+        main(["study", "quickstart", *args, "--set", *SMALL, *settings])
         return ran
 
     assert stages_run() == ["finetune", "discover"]
@@ -240,6 +229,14 @@ def test_a_stage_ends_with_its_killed_study(tmp_path):
 
 def test_a_study_in_a_slurm_job_does_not_wait_for_srun(ran, tiny_folder, tmp_path, monkeypatch):
     monkeypatch.setenv("SLURM_NTASKS", "2")
-    args = ["--model", str(tiny_folder), "--out", str(tmp_path), "--skip", "discover"]
+    args = [
+        "--model",
+        str(tiny_folder),
+        "--out",
+        str(tmp_path),
+        "--skip",
+        "discover",
+        "replication",
+    ]
     main(["study", "quickstart", *args, "--set", *SMALL])
     assert (tmp_path / "finetune/model").exists()

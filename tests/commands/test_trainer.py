@@ -25,7 +25,7 @@ from cudr.files.tables import read_table
 
 SMALL = "--data.relations=[Reason] --data.repeats=1 --data.controls=[] --data.discovery_pairs=3"
 SMALL += " --data.evaluation_pairs=3 --analysis.sizes=[5] --analysis.checked_edges=2"
-SMALL += " --analysis.method=eap"
+SMALL += " --analysis.method=eap --data.frameworks=[grid]"
 TRAINING = "--data.steps_per_epoch=3 --data.batch_size=4 --data.accuracy_pairs=8"
 
 
@@ -128,7 +128,8 @@ def test_a_resumed_fit_ends_like_an_undisturbed_one(command, tiny_folder, every,
         assert np.array_equal(before[name], weight) == (".wte." in name or ".wpe." in name)
     assert (resumed / "checkpoints/last.ckpt").exists()
     # The prompt format travels with the model.
-    analysed = command("analysed", f"validate discover {SMALL} --model.name={whole / 'model'}")
+    line = f"validate discover {SMALL} --analysis.sizes=[] --model.name={whole / 'model'}"
+    analysed = command("analysed", line)
     assert (
         Results.load(analysed).description["prompt_format"]["template"] == "{first}/{second}/{arg1}"
     )

@@ -6,7 +6,7 @@ import pytest
 from cudr.circuits.statistics.accuracy import MEASURES
 from cudr.discourse.task.corpus import BUNDLED_CORPUS, BUNDLED_TWINS, argument_key, read_corpus
 from cudr.discourse.task.splits import split
-from cudr.report.circuits.accuracy import COLUMNS, accuracy_cells, print_accuracy, with_controls
+from cudr.report.circuits.accuracy import accuracy_table, print_accuracy, with_controls
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +95,8 @@ def test_the_control_stands_beside_its_figure_and_older_runs_show_a_dash(capsys)
         return dict.fromkeys(MEASURES, value) | {"group": group, "pairs": 8, "clusters": 4}
 
     groups = [figures("grid", 0.9), figures("grid/other_argument", 0.6), figures("old", 0.8)]
-    grid, old = (dict(zip(COLUMNS, accuracy_cells(g), strict=True)) for g in with_controls(groups))
+    columns, rows = accuracy_table(with_controls(groups))
+    grid, old = (dict(zip(columns, row, strict=True)) for row in rows)
     assert (grid["Accuracy, original"], grid["Control, original"]) == ("0.90", "0.60")
     assert (old["Accuracy, counterfactual"], old["Control, counterfactual"]) == ("0.80", "–")
     print_accuracy(groups)
