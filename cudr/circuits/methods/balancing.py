@@ -18,8 +18,8 @@ from cudr.circuits.graph import Edges
 from cudr.circuits.methods.mask_batches import MaskBatches
 
 _GRADIENT_BATCHES = 6
-_CORRECTIONS = 2
-_NEAR_ENOUGH = 0.01  # of the gap between the empty circuit and the model
+_TRIES = 6
+_NEAR_ENOUGH = 0.015  # of the gap between the empty circuit and the model
 
 
 def balanced(batches: MaskBatches, order: Edges, trained: int, sizes: Sequence[int]) -> Edges:
@@ -51,12 +51,20 @@ def _balanced_at(batches: MaskBatches, order: Edges, start: int, size: int) -> E
         waiting = start + culprits[shares[culprits].cumsum() <= amount]
         return np.insert(np.delete(order, waiting), size, order[waiting])
 
+    # The last amounts that were too little and too much, with the share of the error left.
+    short, over = (0.0, 1.0), None
     amount, best, least = 1.0, order, abs(first_error)
-    for _ in range(1 + _CORRECTIONS):
+    for _ in range(_TRIES):
         error = error_of(tried := without(amount))
         if abs(error) < least:
             best, least = tried, abs(error)
         if least < tolerance:
             break
-        amount /= max(1 - error / first_error, 0.25)  # the share of the error that went
+        if (left := error / first_error) > 0:
+            short = amount, left
+        else:
+            over = amount, left
+        amount = (
+            float(np.interp(0, [over[1], short[1]], [over[0], short[0]])) if over else 2 * amount
+        )
     return best

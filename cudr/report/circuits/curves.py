@@ -12,7 +12,7 @@ from cudr.circuits.graph import Floats
 from cudr.circuits.options import PROTOCOLS, Protocol
 from cudr.circuits.results import TaskResult, Trial
 from cudr.circuits.statistics.estimates import Estimates, Measure, cluster_count
-from cudr.report.circuits.labels import line_styles, task_label
+from cudr.report.circuits.labels import circuit_label, line_styles, task_label
 
 _COLUMNS = 4
 _UPRIGHT_TICKS = 4
@@ -26,7 +26,10 @@ def curve_names(results: Sequence[TaskResult]) -> list[str]:
 def overall_figure(estimates: Estimates, results: Sequence[TaskResult]) -> Figure:
     # L2 exists for a few relations only, so its mean would be of other tasks than the rest.
     names = [name for name in curve_names(results) if name != "L2"]
-    return compared_figure({name: (estimates, results, name) for name in names})
+    task = results[0].task
+    return compared_figure(
+        {circuit_label(name, task): (estimates, results, name) for name in names}
+    )
 
 
 def compared_figure(lines: Mapping[str, tuple[Estimates, Sequence[TaskResult], str]]) -> Figure:
@@ -49,11 +52,12 @@ def by_task_figure(
     rows = -(-len(results) // _COLUMNS)
     figure = Figure(figsize=(10, 0.4 + 1.9 * rows))
     measure = estimates.headline(protocol, results[0].task.framework)
-    styles = line_styles(curve_names(results))
+    labels = {name: circuit_label(name, results[0].task) for name in curve_names(results)}
+    styles = line_styles(labels)
     for index, result in enumerate(results):
         axes = figure.add_subplot(rows, _COLUMNS, index + 1)
         for name in curve_names([result]):
-            _draw(axes, estimates, [result], (name, protocol, measure), name, styles[name])
+            _draw(axes, estimates, [result], (name, protocol, measure), labels[name], styles[name])
         _finish(axes)
         axes.set_title(f"{task_label(result.task)} (n = {cluster_count([result])})", fontsize=9)
     figure.supxlabel("edges", fontsize=9)

@@ -20,21 +20,13 @@ from cudr.circuits.statistics.selection import LEAF_EDGES, ancestors
 from cudr.pairs.types import BIAS, CAUSALITY
 from cudr.report.circuits import accuracy as table_13
 from cudr.report.circuits.curves import by_task_figure, curve_names, overall_figure
-from cudr.report.circuits.labels import framework_label, task_label, with_interval
+from cudr.report.circuits.labels import circuit_label, framework_label, task_label, with_interval
 from cudr.report.numbers import number
 from cudr.report.page import Content, Plot, Table, Text
 
 _CHOICES = ("share of pairs right", "share with the model's choice")
-_PROTOCOLS = (
-    "patch_in is the test of Miao and Kan: the counterfactual run, in which the circuit's edges "
-    "get their original values. It is easy, since edges into the output restore the answer "
-    "whatever computed them. keep_only is the original run, in which all other edges get "
-    "counterfactual values, so the circuit has to do the task alone. Faithfulness is patched / "
-    "full, and recovery is (patched − empty) / (full − empty). k is the number of edges, and L3 "
-    "a task's own circuit. The controls are random edges, the best edges out of the input alone, "
-    "the best into the output alone and, where it was found, the IOI circuit. A circuit with "
-    "fewer than k edges is tested whole."
-)
+_PROTOCOLS = "patch_in is the test of Miao and Kan: the counterfactual run, in which the circuit's edges get their original values. It is easy, since the edges out of the input or those into the output restore the answer whatever computes it. keep_only is the original run, in which all other edges get counterfactual values, so the circuit has to do the task alone. Faithfulness is patched / full, and recovery is (patched − empty) / (full − empty). k is the number of edges; a circuit with fewer is tested whole. The controls are random edges, the best edges out of the input alone, and the best into the output alone."
+_LEVELS = " L3 is a relation's own circuit, and L2, L1 and L0 are those of ever wider classes."
 
 
 def warnings(estimates: Estimates) -> Iterator[Text]:
@@ -102,7 +94,7 @@ def setup_blocks(estimates: Estimates) -> Iterator[Content]:
 
 def faithfulness_blocks(estimates: Estimates) -> Iterator[Content]:
     results = estimates.results
-    yield Text(_PROTOCOLS)
+    yield Text(_PROTOCOLS + _LEVELS * any(result.task.sense != "" for result in results.subjects))
     for framework in results.frameworks:
         tasks, label = results.of(framework), framework_label(framework)
         tag = f"curves/{framework or 'pairs'}"
@@ -140,15 +132,16 @@ def curve_table(
 ) -> Table:
     sizes, rows = estimates.results.sizes[1:], []
     for circuit in circuits:
+        label = circuit_label(circuit, tasks[0].task)
         tested = {trial[:2] for task in tasks for trial in task.trials}
         for protocol in (name for name in PROTOCOLS if (circuit, name) in tested):
             for measure in get_args(Measure):
                 found = [estimates(tasks, Trial(circuit, protocol, k), measure) for k in sizes]
                 counted = f"{found[0].tasks} of {len(tasks)}"
-                rows.append([circuit, protocol, measure, *map(with_interval, found), counted])
+                rows.append([label, protocol, measure, *map(with_interval, found), counted])
         shares = [choices(tasks, Trial(circuit, "keep_only", size)) for size in sizes]
         for title, values in zip(_CHOICES, zip(*shares, strict=True), strict=True):
-            rows.append([circuit, "keep_only", title, *map(number, values), ""])
+            rows.append([label, "keep_only", title, *map(number, values), ""])
     columns = [
         "Circuit",
         "Protocol",

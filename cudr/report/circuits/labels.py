@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from itertools import count
 from typing import Any
 
+from cudr.circuits.results import OWN
 from cudr.circuits.statistics.estimates import Estimate
 from cudr.discourse.relations import short_name
 from cudr.pairs.types import CAUSALITY, TWINS, Task
@@ -18,6 +19,7 @@ _FRAMEWORKS = {
 }
 _LINES: dict[str, tuple[str, str]] = {
     "L3": ("#c1272d", "-"),
+    "own": ("#c1272d", "-"),
     "source L3": ("#7b3294", "-"),
     "L2": ("#e08214", "-"),
     "L1": ("#0b5cad", "-"),
@@ -34,6 +36,11 @@ _LINES: dict[str, tuple[str, str]] = {
 def task_label(task: Task, with_framework: bool = False) -> str:
     label = short_name(task.label) or task.name
     return f"{task.framework} {label}".strip() if with_framework else label
+
+
+def circuit_label(circuit: str, task: Task) -> str:
+    """Only a relation's own circuit has a level in the paper's hierarchy."""
+    return "own" if circuit == OWN and not task.sense else circuit
 
 
 def framework_label(framework: str) -> str:
