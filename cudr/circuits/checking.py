@@ -41,6 +41,6 @@ def check_edges(
     others = ranking(by_relevance.maximum(by_integral).numpy())
     others = others[~np.isin(others, best)]
     # Those outside the chosen circuit come first, since only they can have been missed.
-    inside = np.isin(others, top(result.listed_scores, result.size or 0))
+    inside = np.isin(others, top(result.listed_scores, result.reach))
     edges = np.concatenate([best, others[np.argsort(inside, kind="stable")][:rivals]])
     return edges, engine.exact_effects(pairs, edges)

@@ -94,6 +94,11 @@ class TaskResult:
         return min(map(int, sizes[recoveries >= ENOUGH_RECOVERY]), default=None)
 
     @property
+    def reach(self) -> int:
+        """The edges that the method counts as found: `size` or, failing that, the most it tried."""
+        return self.size or int(self.sizes_tried.reshape(2, -1)[0].max(initial=0))
+
+    @property
     def effects(self) -> dict[int, float]:
         """The exact effects that were measured, by edge number."""
         if not self.checked_edges.size:

@@ -83,6 +83,8 @@ class CudrCLI(LightningCLI):
         self.fine_tunes = self.subcommand == "fit" and not learns_masks
         if self.subcommand == "fit" and learns_masks and options.ckpt_path:
             raise InputError("Learning masks cannot be resumed. Leave out --ckpt_path.")
+        if self.subcommand == "validate" and options.analysis:
+            options.verbose = False  # the analysis prints its own tables
         if resolve_name(options.model.class_path) is DiscourseModule:  # a subclass may want weights
             options.model.init_args.lazy = True
 

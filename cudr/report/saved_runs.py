@@ -1,6 +1,7 @@
 """The saved results in some folders, as one page and one summary."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from cudr.report.circuits.sections import circuit_sections
 from cudr.report.circuits.summary import summarise
 from cudr.report.corpus import corpus_sections
 from cudr.report.folders import named_runs, study_cautions
-from cudr.report.page import Section, Text, write_page
+from cudr.report.page import Content, Section, Text, write_page
 from cudr.report.paths import without_absolute_paths
 from cudr.report.publish import for_sharing
 
@@ -52,7 +53,11 @@ class SavedRuns:
             circuit_sections(estimates, name if len(self.analyses) > 1 else "")
             for name, estimates in self.analyses.items()
         ]
-        sections += [findings for findings, *_ in by_run]
+        said: list[Content] = []  # what holds for several runs stands once, unless it is a warning
+        for findings, *_ in by_run:
+            new = [b for b in findings.blocks if b not in said or getattr(b, "warning", False)]
+            sections.append(replace(findings, blocks=new))
+            said += new
         if self.trained or len(by_run) > 1:
             table = labelled(_ACCURACY, "Data", *zip(*self._accuracies(), strict=True), name="task")
             notes = [Text(CONTROL_NOTE)] if self.trained else []

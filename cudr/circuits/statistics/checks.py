@@ -51,7 +51,7 @@ def mistakes(results: Results, result: TaskResult) -> list[Mistake]:
     found = []
     for edge, score, effect in zip(result.checked_edges, scores, effects, strict=True):
         fault = ""
-        if ranks[edge] >= max(shown, result.size or 0) and abs(effect) > usual:
+        if ranks[edge] >= max(shown, result.reach) and abs(effect) > usual:
             fault = "missed"
         elif results.estimates_effects and score * effect < 0:
             fault = "wrong sign"

@@ -25,7 +25,15 @@ from cudr.report.numbers import number
 from cudr.report.page import Content, Plot, Table, Text
 
 _CHOICES = ("share of pairs right", "share with the model's choice")
-_PROTOCOLS = "patch_in is the test of Miao and Kan: the counterfactual run, in which the circuit's edges get their original values. It is easy, since the edges out of the input or those into the output restore the answer whatever computes it. keep_only is the original run, in which all other edges get counterfactual values, so the circuit has to do the task alone. Faithfulness is patched / full, and recovery is (patched − empty) / (full − empty). k is the number of edges; a circuit with fewer is tested whole. The controls are random edges, the best edges out of the input alone, and the best into the output alone."
+_PROTOCOLS = (
+    "patch_in is the test of Miao and Kan: the counterfactual run, in which the circuit's edges "
+    "get their original values. It is easy, since the edges out of the input or those into the "
+    "output restore the answer whatever computes it. keep_only is the original run, in which all "
+    "other edges get counterfactual values, so the circuit has to do the task alone. Faithfulness "
+    "is patched / full, and recovery is (patched − empty) / (full − empty). k is the number of "
+    "edges; a circuit with fewer is tested whole. The controls are random edges, the best edges "
+    "out of the input alone, and the best into the output alone."
+)
 _LEVELS = " L3 is a relation's own circuit, and L2, L1 and L0 are those of ever wider classes."
 
 

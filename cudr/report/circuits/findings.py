@@ -38,7 +38,7 @@ def size_statements(estimates: Estimates) -> Iterator[str]:
         if found := [task for task in tasks if task.size]:
             yield _reached(estimates, found, label)
         if failed := [task for task in tasks if not task.size]:
-            largest = int(max(task.sizes_tried[0].max() for task in failed))
+            largest = max(task.reach for task in failed)
             names = ", ".join(task_label(task.task) for task in failed) if found else label
             yield (
                 f"For {names}, no circuit of up to {largest:,} edges reached a recovery of "

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from cudr.circuits.plan import OTHER
-from cudr.circuits.results import OWN, Results, TaskResult, Trial
+from cudr.circuits.results import ENOUGH_RECOVERY, OWN, Results, TaskResult, Trial
 from cudr.circuits.statistics.comparisons import stability
 from cudr.circuits.statistics.estimates import Estimates
 from cudr.pairs.types import CAUSALITY, TWINS
@@ -45,10 +45,11 @@ def opening_blocks(estimates: Estimates) -> Iterator[Text]:
         f"{_CUDR if is_cudr(first) else _PAIRS} For example, with “|” between the two: "
         f"“{example}”. Guessing would be right half of the time."
     )
-    yield Text(" ".join(_skill(estimates, framework) for framework in results.frameworks))
+    yield from (Text(_skill(estimates, framework)) for framework in results.frameworks)
     yield from warnings(estimates)
     found = [*size_statements(estimates)] or [*_at_largest_size(estimates)]
-    yield Text(" ".join([_CIRCUIT, *found, head_statement(results, first)]))
+    yield Text(_CIRCUIT)
+    yield Text(" ".join([*found, head_statement(results, first)]))
     yield Text(" ".join([*_controls(estimates), _stability(results), mistake_statement(results)]))
 
 
@@ -84,7 +85,10 @@ def _at_largest_size(estimates: Estimates) -> Iterator[str]:
         alone = estimates(results.of(framework), Trial(OWN, "keep_only", size), "recovery")
         if alone.tasks:
             label = framework_label(framework)
-            yield f"On {label}, the best {size:,} edges alone recover {with_interval(alone)}."
+            verdict = ", so they do not do the task" * (
+                alone.value + alone.margin < ENOUGH_RECOVERY
+            )
+            yield f"On {label}, the best {size:,} edges alone recover {with_interval(alone)}{verdict}."
 
 
 def _controls(estimates: Estimates) -> Iterator[str]:

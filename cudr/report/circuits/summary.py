@@ -16,7 +16,7 @@ from cudr.circuits.statistics.comparisons import (
     parents,
     stability,
 )
-from cudr.circuits.statistics.estimates import Estimates, Measure, accuracy, choices
+from cudr.circuits.statistics.estimates import Estimates, Measure, choices
 from cudr.console import print_table, say
 from cudr.pairs.types import BIAS
 from cudr.report.circuits.accuracy import model_accuracy, print_accuracy
@@ -75,7 +75,7 @@ def scalars(estimates: Estimates) -> dict[str, float]:
     figures: dict[str, float] = {}
     for name in results.frameworks:
         tasks = results.of(name)
-        measured = accuracy(tasks)
+        measured = model_accuracy(results, name)
         own = {measure: measured[measure] for measure in MEASURES}
         for size in results.sizes[1:]:
             own[f"recovery_{size}"] = estimates(
