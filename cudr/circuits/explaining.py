@@ -18,8 +18,11 @@ from cudr.circuits.results import (
     PLAIN_RUNS,
     TaskResult,
 )
+from cudr.circuits.statistics.selection import top
 from cudr.pairs.spans import token_spans
 from cudr.pairs.types import Sample
+
+_STRONGEST = 8
 
 
 def knocked_out_nodes(graph: Graph, result: TaskResult, count: int | None, tasks: int) -> Edges:
@@ -32,10 +35,12 @@ def knocked_out_nodes(graph: Graph, result: TaskResult, count: int | None, tasks
 def node_effects(engine: Engine, sample: Sample, knocked_out: Edges) -> Tensor:
     """[2, writers]: the effect of each one's edge to the output, and what is lost without it.
 
-    The second is NaN but for `knocked_out`.
+    The second is NaN but for `knocked_out` and, with any, the nodes of the strongest direct effect.
     """
     pairs, graph = sample.pairs[:CHECKED_PAIRS], engine.graph
     direct = engine.exact_effects(pairs, np.arange(graph.first_edges[-1], len(graph)))
+    strongest = 1 + top(direct[1:].numpy(), min(_STRONGEST, len(knocked_out)))  # not the embedding
+    knocked_out = np.union1d(knocked_out, strongest)
     metric = engine.evaluate_nodes(pairs, [("knock_out", node) for node in knocked_out[:, None]])
     lost = torch.full_like(direct, torch.nan)
     lost[knocked_out] = (metric[ORIGINAL_RUN] - metric[PLAIN_RUNS:])[..., METRIC].mean(1)

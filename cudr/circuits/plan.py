@@ -13,8 +13,10 @@ from cudr.circuits.options import MIB_SHARES, PROTOCOLS, Analysis, Intervention,
 from cudr.circuits.results import (
     CHOSEN,
     CHOSEN_RANDOM,
+    HEADS,
     NODES,
     OWN,
+    RANDOM_HEADS,
     RANDOM_NODES,
     Results,
     TaskResult,
@@ -119,12 +121,18 @@ class Plan:
         if task.framework in (CONTROL, BIAS) or not self.settings.explains:
             return {}
         own = self.graph.nodes_in(ranking(self.scores[task][repeat]))
-        rankings = {NODES: own, RANDOM_NODES: _generator(task, repeat).permutation(np.sort(own))}
-        protocols: tuple[Intervention, ...] = ("keep_only", "knock_out")
-        sizes = counts_of(self.settings.node_sizes, len(own))
+        shuffled = _generator(task, repeat).permutation(np.sort(own))
+        # Only heads are knocked out: without the MLP that reads the changed token, nothing is left.
+        heads = self.graph.head_nodes
+        rankings: dict[tuple[str, Intervention], Edges] = {
+            (NODES, "keep_only"): own,
+            (RANDOM_NODES, "keep_only"): shuffled,
+            (HEADS, "knock_out"): own[np.isin(own, heads)],
+            (RANDOM_HEADS, "knock_out"): shuffled[np.isin(shuffled, heads)],
+        }
+        sizes = filter(None, counts_of(self.settings.node_sizes, len(own)))
         return {
-            Trial(name, protocol, size): rankings[name][:size]
-            for name, protocol, size in product(rankings, protocols, filter(None, sizes))
+            Trial(*kind, size): rankings[kind][:size] for kind, size in product(rankings, sizes)
         }
 
     def _rivals_in_size(self, task: Task, repeat: int) -> dict[str, Edges]:

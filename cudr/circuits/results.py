@@ -23,6 +23,7 @@ OWN = "L3"  # a task's own circuit
 CHOSEN = "chosen"  # the same, at the size that the method chose for it
 CHOSEN_RANDOM = "chosen, random"  # as many random edges
 NODES, RANDOM_NODES = "nodes", "random nodes"  # circuits of whole heads and MLPs
+HEADS, RANDOM_HEADS = "heads", "random heads"
 # The first rows of an array of outcomes, their number, and its last axis.
 COUNTERFACTUAL_RUN, ORIGINAL_RUN, PLAIN_RUNS = 0, 1, 2
 LOGIT_DIFF, METRIC = 0, 1

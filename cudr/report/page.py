@@ -103,7 +103,7 @@ def write_page(folder: Path, title: str, sections: Sequence[Section]) -> None:
     for section in sections:
         for block in section.blocks:
             if isinstance(block, Plot | Table) and block.name:
-                stem = file_name("/".join(filter(None, [section.run, block.name])))
+                stem = "--".join(file_name(part) for part in _parts(section.run, block.name))
                 paths = _write_files(folder, stem, block)
                 files[id(block)] = [_File(path.name, path.read_bytes()) for path in paths]
     write_text(folder / PAGE, render_page(title, sections, files))
@@ -124,6 +124,10 @@ def render_page(
 def is_report_page(path: Path) -> bool:
     """Whether the file is a page that `write_page` made."""
     return _PAGE_MARK in path.read_bytes()
+
+
+def _parts(run: str, name: str) -> list[str]:
+    return [part for part in f"{run}/{name}".split("/") if part]
 
 
 def _write_files(folder: Path, stem: str, block: Plot | Table) -> list[Path]:

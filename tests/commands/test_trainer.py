@@ -89,6 +89,8 @@ def test_two_processes_give_the_results_of_one(command, tmp_path, count):
         "input",
         "nodes",
         "random nodes",
+        "heads",
+        "random heads",
     }
     assert "tested in sample" in (one / "report.html").read_text()
 

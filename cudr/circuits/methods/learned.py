@@ -91,11 +91,8 @@ class Learned(Method):
     def _learn(self, pairs: Sequence[TokenPair], start: Edges | None) -> Edges:
         settings = self.settings.masks
         batches = MaskBatches(self.engine, pairs, settings.batch_size)
-        steps = min(settings.steps, settings.passes * len(batches))
-        if start is None:
-            order = refined(batches, first_ranking(batches), settings, steps)
-        else:
-            order = refined(batches, start, settings, min(steps, settings.refining_steps))
+        first = first_ranking(batches) if start is None else start
+        order = refined(batches, first, settings, was_learned=start is not None)
         order = self.engine.graph.connected_order(order, self.engine.needs_input)
         _, largest, _ = settings.extent(len(order))
         return balanced(batches, order, largest, self.settings.tested_sizes(len(order)))

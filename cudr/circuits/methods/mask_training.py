@@ -24,6 +24,7 @@ _RANKING_STEPS = 12
 _BISECTIONS = 24
 # The masks that a step runs with grow hard. Its gradient goes through soft ones all along.
 _FIRST_TEMPERATURE, _LAST_TEMPERATURE, _GRADIENT_TEMPERATURE = 0.5, 0.02, 0.35
+_HARD_TEMPERATURE = 0.1
 _REACH = 4  # a step for k edges masks the best 4k, since the others' masks are next to 0
 _MEAN_WEIGHT = 5  # with 1, a circuit falls short of the model's mean to spread less around it
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2  # its multiples fill the unit interval evenly
@@ -39,9 +40,20 @@ def first_ranking(batches: MaskBatches) -> Edges:
     return ranking(total.cpu().numpy())
 
 
-def refined(batches: MaskBatches, start: Edges, settings: MaskSettings, steps: int) -> Edges:
-    """A ranking of all edges, with its beginning in a better order."""
+def refined(
+    batches: MaskBatches, start: Edges, settings: MaskSettings, was_learned: bool = False
+) -> Edges:
+    """A ranking of all edges, with its beginning in a better order.
+
+    One that `was_learned` on related pairs gets a few steps, on small circuits and with masks that
+    are hard from the start. So few steps on large circuits would undo more than they add.
+    """
     smallest, largest, count = settings.extent(len(start))
+    steps, first = min(settings.steps, settings.passes * len(batches)), _FIRST_TEMPERATURE
+    if was_learned:
+        steps, first = min(steps, settings.refining_steps), _HARD_TEMPERATURE
+        largest = max(smallest, largest // _REACH)
+        count = min(count, _REACH * largest)
     candidates, unit = start[:count], batches.usual_gap()
     # Scores start at minus the log of the rank, so that each doubling of k is a like step.
     scores = (-batches.ones(count).cumsum(0).log()).requires_grad_()
@@ -49,7 +61,7 @@ def refined(batches: MaskBatches, start: Edges, settings: MaskSettings, steps: i
     for step in range(steps):
         progress = step / steps
         size = round(smallest * (largest / smallest) ** (step * _GOLDEN_RATIO % 1))
-        temperature = _FIRST_TEMPERATURE * (_LAST_TEMPERATURE / _FIRST_TEMPERATURE) ** progress
+        temperature = first * (_LAST_TEMPERATURE / first) ** progress
         near = scores.argsort(descending=True, stable=True)[: _REACH * size]
         masks = soft_top(scores[near] / temperature, size)
         gradient = batches.loss_gradient(step, candidates[near.cpu().numpy()], masks, _MEAN_WEIGHT)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from cudr.circuits.graph import EMBEDDING, Edges
-from cudr.circuits.results import NODES, OWN, RANDOM_NODES, Results, TaskResult
+from cudr.circuits.results import HEADS, NODES, OWN, RANDOM_HEADS, RANDOM_NODES, Results, TaskResult
 from cudr.circuits.statistics.estimates import Estimates
 from cudr.circuits.statistics.selection import ranking
 from cudr.report.circuits.labels import framework_label, task_label, with_interval
@@ -17,6 +17,8 @@ _CIRCUITS = {
     OWN: "best edges",
     "random": "random edges",
     NODES: "best nodes",
+    HEADS: "best heads",
+    RANDOM_HEADS: "random heads",
     RANDOM_NODES: "random nodes",
 }
 _TERMS = (
@@ -57,7 +59,7 @@ def head_blocks(estimates: Estimates) -> Iterator[Content]:
                 rows.append([trial.protocol, trial.edges, _CIRCUITS[trial.circuit], found])
         caption = (
             f"Recovery on {framework_label(framework)} with only some nodes kept, and with some "
-            "nodes or edges knocked out. The best nodes are those that the best edges reach first."
+            "heads or edges knocked out. The best nodes are those that the best edges reach first."
         )
         columns = ["Protocol", "Count", "Of", "Recovery"]
         yield Table(caption, columns, sorted(rows), name=f"knock-outs/{framework or 'pairs'}")

@@ -88,7 +88,8 @@ def _at_largest_size(estimates: Estimates) -> Iterator[str]:
             verdict = ", so they do not do the task" * (
                 alone.value + alone.margin < ENOUGH_RECOVERY
             )
-            yield f"On {label}, the best {size:,} edges alone recover {with_interval(alone)}{verdict}."
+            found = with_interval(alone)
+            yield f"On {label}, the best {size:,} edges alone recover {found}{verdict}."
 
 
 def _controls(estimates: Estimates) -> Iterator[str]:
