@@ -1,6 +1,7 @@
 """A report's table as CSV, for further work, and as LaTeX, for a paper."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +11,8 @@ from cudr.files.storage import write_text
 from cudr.report.numbers import Number
 
 Rows = Sequence[Sequence[object]]
+_MINUS = re.compile(r"(?<!e)-(?=\d)")
+_NUMBERING = re.compile(r"^Table \w+\. ")  # LaTeX has its own
 _LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -53,6 +56,7 @@ def write_latex(path: Path, caption: str, columns: Sequence[str], rows: Rows) ->
         any(isinstance(row[at], Number | int) for row in rows) for at in range(len(columns))
     ]
     head, *body = (" & ".join(map(_escaped, row)) + r" \\" for row in (columns, *rows))
+    caption = _NUMBERING.sub("", caption)
     lines = [r"\begin{table}", r"\centering", rf"\caption{{{_escaped(caption)}}}"]
     lines += [rf"\begin{{tabular}}{{{''.join('r' if right else 'l' for right in has_numbers)}}}"]
     lines += [
@@ -74,10 +78,6 @@ def _finite(value: object) -> object:
 
 
 def _escaped(cell: object) -> str:
-    text = (
-        str(cell).replace("-", "−", 1)
-        if isinstance(cell, Number) and cell[:1] == "-"
-        else str(cell)
-    )
+    text = _MINUS.sub("−", cell) if isinstance(cell, Number) else str(cell)
     plain = (" " if unicodedata.category(sign) == "Cc" else sign for sign in text)
     return "".join(_LATEX.get(sign, sign) for sign in plain)
