@@ -23,7 +23,7 @@ class FirstToken:
 
     def __init__(self, tokenizer: Any, config: Any, choice: str = AUTO) -> None:
         if choice == AUTO:
-            choice = _trained_with(tokenizer, config) or _document_separator(tokenizer)
+            choice = _trained_with(tokenizer, config) or _document_separator(tokenizer, config)
         self.text = choice
         self.ids: list[int] = []
         if choice != NONE:
@@ -53,15 +53,18 @@ def _trained_with(tokenizer: Any, config: Any) -> str | None:
     )
 
 
-def _document_separator(tokenizer: Any) -> str:
+def _document_separator(tokenizer: Any, config: Any) -> str:
     """Instruction models often declare the marks of a chat's turns as their BOS and EOS."""
     first = tokenizer.encode("a", add_special_tokens=True)[0]
     if first in tokenizer.all_special_ids:  # the tokenizer puts it there by itself
         return str(tokenizer.convert_ids_to_tokens(first))
+    # Granite cannot start from its separator: that takes it from 1.00 to 0.19 on IOI.
+    if config.model_type.startswith("granite"):
+        return NONE
     candidates = [token for token in (tokenizer.bos_token, tokenizer.eos_token) if token]
     candidates += ["<|endoftext|>"] * ("<|endoftext|>" in tokenizer.get_added_vocab())
     turn_marks = f"{tokenizer.chat_template}{_CHATML_MARKERS}"
-    return str(min(candidates, key=lambda token: token in turn_marks, default=NONE))
+    return str(next((token for token in candidates if token not in turn_marks), NONE))
 
 
 def _chat_openings(tokenizer: Any) -> tuple[str, ...]:

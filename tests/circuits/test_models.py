@@ -130,6 +130,10 @@ def test_the_first_token_is_the_one_between_documents():
     assert FirstToken(tokenizer, pairs.config).text == "<|endoftext|>"
 
 
+def test_granite_gets_no_first_token():
+    assert HeldModel.of("ibm-granite/granite-4.0-350m").pair_tokenizer.first_token.ids == []
+
+
 def test_the_first_token_can_be_chosen_and_is_recorded(tiny_folder):
     options = {"method": "eap", "sizes": [3]}
     usual, none = (

@@ -57,7 +57,7 @@ def warnings(estimates: Estimates) -> Iterator[Text]:
         if estimates.at_chance[framework]:
             figures = accuracy(tasks)
             yield Text(
-                f"The model is at chance on {framework_label(framework)}, as far as "
+                f"The model is at chance or below on {framework_label(framework)}, as far as "
                 f"{figures['pairs']} pairs can tell: accuracy is "
                 f"{figures['accuracy_original']:.2f} on the original and "
                 f"{figures['accuracy_counterfactual']:.2f} on the counterfactual prompt. So no "
