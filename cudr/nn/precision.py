@@ -7,7 +7,7 @@ from torch import Tensor
 
 from cudr.errors import InputError
 
-# In nats. docs/models.md has the measured figures, which lie far to either side.
+# In nats. docs/models.md has the measured figures, which lie far below it.
 _HARMLESS_DIVERGENCE = 0.01
 
 

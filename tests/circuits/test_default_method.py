@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 
 from cudr import Circuit, InputError, find_circuit
 from cudr.circuits.engine.engine import Engine
@@ -19,6 +20,7 @@ from cudr.circuits.statistics.checks import mistakes
 from cudr.circuits.statistics.estimates import Estimates
 from cudr.circuits.statistics.selection import top
 from cudr.files.tables import read_table
+from cudr.nn.relevance import with_relevance_rules
 from cudr.pairs.types import TokenPair
 from cudr.report.circuits.diagram import drawn_edges
 from cudr.report.circuits.findings import size_statements
@@ -150,3 +152,12 @@ def test_no_edge_comes_before_a_path_runs_through_it(parallel):
     for size in range(len(graph)):
         live = ranking[:size][graph.connected(ranking[:size])]
         assert set(order[: len(live)]) == set(live)
+
+
+@pytest.mark.parametrize("family", ["llama", "gemma2"])
+def test_an_mlp_without_biases_conserves_relevance(tiny_model, family):
+    block = with_relevance_rules(Engine(tiny_model(family).double()).transformer).blocks[0]
+    x = torch.randn(3, 16, dtype=torch.float64, requires_grad=True)
+    output = block.mlp(block.mlp_norm(x)).sum(-1)
+    (gradient,) = torch.autograd.grad(output.sum(), x)
+    torch.testing.assert_close((gradient * x).sum(-1), output, atol=1e-5, rtol=1e-5)

@@ -101,6 +101,10 @@ def test_the_parity_check_is_not_blinded_by_a_large_mean_logit(tiny_model):
         Engine(model)
 
 
+def test_a_real_model_passes_the_parity_check_in_bfloat16():
+    assert Engine(load_model("HuggingFaceTB/SmolLM2-135M", torch.bfloat16)).graph.layers == 30
+
+
 def test_the_engine_computes_no_gradients_for_the_weights(tiny_model):
     engine = Engine(tiny_model("gpt2"))
     assert not engine.transformer.blocks[0].mlp(torch.ones(3, 16)).requires_grad
