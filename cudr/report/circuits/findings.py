@@ -95,6 +95,11 @@ def specificity_blocks(estimates: Estimates) -> Iterator[Content]:
             rows,
             name=f"own-circuits/{framework}",
         )
+        if SHARED in rivals:
+            yield Text(
+                "Each task's circuit starts from the shared one. That raises their overlap "
+                "within a repeat, and their transfer, above what separate searches would give."
+            )
         yield Text(_overlap_statement(tasks, min(OVERLAP_EDGES, len(results.graph) // 10)))
 
 
