@@ -26,7 +26,9 @@ def run_page(name, model=""):
 def test_the_page_on_python(here, tiny_folder):
     names = run_page("python.md", tiny_folder)
     assert (here / "lightning_logs/version_0/analysis/epoch-001/report.html").exists()
-    assert names["figures"]["analysis/accuracy_original"] == 1
+    (tested,) = names["trainer"].test(names["module"], names["data"], verbose=False)
+    analysed = names["figures"]["analysis/logit_diff_original"]
+    assert analysed == pytest.approx(tested["test/pairs/logit_diff_original"], abs=1e-4)
     assert names["logits"].shape[:2] == (1, 8)
 
 

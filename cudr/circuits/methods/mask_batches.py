@@ -18,6 +18,7 @@ from cudr.pairs.types import TokenPair
 
 # A step on fewer tokens is bound by reading the weights, and one on fewer pairs is too noisy.
 _USUAL_TOKENS, _FEWEST_PAIRS, _MOST_PAIRS = 112, 8, 16
+_SPREAD_LOST = 1 / 8  # at most; see `loss_gradient`
 
 
 class MaskBatches:
@@ -66,9 +67,11 @@ class MaskBatches:
         """Of the mean squared error plus `mean_weight` times the squared mean error.
 
         Each pair's part in the second term takes the mean of the others, since its own error would
-        only add to the first.
+        only add to the first. Over N pairs that takes `mean_weight / (N - 1)` from the weight of
+        the errors' spread, so with few pairs the weight is lowered.
         """
         pairs, is_whole = len(self.batches[batch % len(self)]), len(self._parts(batch)) == 1
+        mean_weight = min(mean_weight, _SPREAD_LOST * (sum(map(len, self.batches)) - 1))
         # Every chunk needs the sum of all, or the result would depend on the memory budget.
         of_all = None if is_whole else self.errors(batch, edges, masks.detach()).sum()
         masks = masks.detach().requires_grad_()
