@@ -18,6 +18,7 @@ from cudr.circuits.options import Analysis
 from cudr.circuits.pipeline import analyse, check_input, wants_test_pairs
 from cudr.circuits.ranks import Ranks
 from cudr.circuits.results import Results
+from cudr.circuits.statistics.comparisons import compared_size
 from cudr.circuits.statistics.estimates import Estimates
 from cudr.circuits.statistics.selection import top
 from cudr.console import say
@@ -30,8 +31,6 @@ from cudr.pairs.first_token import AUTO
 from cudr.pairs.samples import AnalysisPairs
 from cudr.report.circuits.summary import print_closing, scalars
 from cudr.report.publish import analysis_outputs, publish_analysis
-
-_FOLLOWED_EDGES = 200  # or a tenth of all, where that is fewer
 
 
 class AttributionPatching(ResultWriter):
@@ -187,7 +186,7 @@ class AttributionPatching(ResultWriter):
 
     def _change(self, results: Results) -> float:
         """The share of the best edges that the last analysis did not have among its own."""
-        size = max(1, min(_FOLLOWED_EDGES, len(results.graph) // 10))
+        size = max(1, compared_size(results.graph))
         before = self._followed
         self._followed = {
             r.task.name: top(r.listed_scores, size).tolist() for r in results.subjects

@@ -48,11 +48,12 @@ class Ranks(NamedTuple):
         return {key: item for part in parts for key, item in part.items()}
 
     def total(self, parts: Sequence[Tensor]) -> list[NDArray[Any]]:
-        """Add up over the ranks in one exchange, in float32 unless the parts are whole numbers."""
+        """Add up over the ranks in one exchange, in float32."""
         if not parts:
             return []
-        dtype = torch.float32 if parts[0].is_floating_point() else torch.int64
-        flat = self.add(torch.cat([part.detach().flatten().to("cpu", dtype) for part in parts]))
+        flat = self.add(
+            torch.cat([part.detach().flatten().to("cpu", torch.float32) for part in parts])
+        )
         if not flat.isfinite().all():
             raise InputError("The model or the metric gave numbers that are not finite.")
         pieces = flat.split([part.numel() for part in parts])

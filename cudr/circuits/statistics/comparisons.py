@@ -15,6 +15,7 @@ from cudr.circuits.statistics.estimates import Estimates
 from cudr.circuits.statistics.selection import ancestors, hierarchy, overlap, top
 
 CASE_EDGES = 30  # the paper's Table 5
+_COMPARED_EDGES = 200
 
 
 class Case(NamedTuple):
@@ -29,6 +30,11 @@ def correlation(first: Floats, second: Floats) -> float:
     if both.sum() < 3 or not (first[both].std() and second[both].std()):
         return np.nan
     return float(np.corrcoef(first[both], second[both])[0, 1])
+
+
+def compared_size(graph: Graph) -> int:
+    """How many of their best edges circuits are compared on: 200, or a tenth of a small graph."""
+    return min(_COMPARED_EDGES, len(graph) // 10)
 
 
 def overlaps(rows: Sequence[TaskResult], columns: Sequence[TaskResult], size: int) -> Floats:

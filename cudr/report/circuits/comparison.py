@@ -7,10 +7,9 @@ from typing import Any
 import matplotlib
 
 from cudr.circuits.results import OWN, Results, TaskResult
-from cudr.circuits.statistics.comparisons import overlaps
+from cudr.circuits.statistics.comparisons import compared_size, overlaps
 from cudr.circuits.statistics.estimates import Estimates
 from cudr.report.circuits.curves import compared_figure
-from cudr.report.circuits.findings import OVERLAP_EDGES
 from cudr.report.circuits.labels import framework_label, task_label
 from cudr.report.numbers import number
 from cudr.report.page import Content, Plot, Section, Table, Text
@@ -80,7 +79,7 @@ def _curves(runs: Mapping[str, Estimates]) -> Iterator[Plot]:
 def _overlap_table(runs: Mapping[str, Results]) -> Table:
     """Of the tasks that both runs have or, if their names all differ, of each two."""
     one, other = runs.values()
-    size = min(OVERLAP_EDGES, len(one.graph) // 10)
+    size = compared_size(one.graph)
     crossed: list[tuple[TaskResult, TaskResult]] = list(product(one.subjects, other.subjects))
     rows = [
         [

@@ -6,13 +6,11 @@ import numpy as np
 
 from cudr.circuits.plan import OTHER, SHARED
 from cudr.circuits.results import CHOSEN, CHOSEN_RANDOM, ENOUGH_RECOVERY, OWN, TaskResult, Trial
-from cudr.circuits.statistics.comparisons import overlaps_across_repeats
+from cudr.circuits.statistics.comparisons import compared_size, overlaps_across_repeats
 from cudr.circuits.statistics.estimates import Estimates, accuracy, choices
 from cudr.report.circuits.labels import framework_label, task_label, with_interval
-from cudr.report.numbers import number
+from cudr.report.numbers import number, with_margin
 from cudr.report.page import Content, Table, Text
-
-OVERLAP_EDGES = 200
 
 
 def chosen_figures(estimates: Estimates, result: TaskResult) -> dict[str, float]:
@@ -57,12 +55,12 @@ def size_blocks(estimates: Estimates) -> Iterator[Content]:
     rows = []
     for result in estimates.results.subjects:
         figures = chosen_figures(estimates, result)
-        recovery = estimates([result], Trial(CHOSEN, "keep_only", result.size or 0), "recovery")
+        recovery = with_margin(figures["recovery"], figures["margin"])
         shares = [figures["random_recovery"], figures["accuracy"]]
         shares += [accuracy([result])["accuracy_original"], figures["agreement"]]
         size = number(result.size, 0)
         label = task_label(result.task, with_framework=True)
-        rows.append([label, size, with_interval(recovery), *map(number, shares)])
+        rows.append([label, size, recovery, *map(number, shares)])
     columns = ["Task", "Edges", "Recovery", "Of as many random edges", "Circuit right"]
     columns += ["Model right", "Same choice"]
     yield Table("Each task's circuit alone, on its test pairs", columns, rows, name="circuits")
@@ -100,7 +98,7 @@ def specificity_blocks(estimates: Estimates) -> Iterator[Content]:
                 "Each task's circuit starts from the shared one. That raises their overlap "
                 "within a repeat, and their transfer, above what separate searches would give."
             )
-        yield Text(_overlap_statement(tasks, min(OVERLAP_EDGES, len(results.graph) // 10)))
+        yield Text(_overlap_statement(tasks, compared_size(results.graph)))
 
 
 def _reached(estimates: Estimates, tasks: Sequence[TaskResult], label: str) -> str:

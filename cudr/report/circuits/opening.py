@@ -6,13 +6,13 @@ import numpy as np
 
 from cudr.circuits.plan import OTHER
 from cudr.circuits.results import ENOUGH_RECOVERY, OWN, Results, TaskResult, Trial
-from cudr.circuits.statistics.comparisons import stability
+from cudr.circuits.statistics.comparisons import compared_size, stability
 from cudr.circuits.statistics.estimates import Estimates
 from cudr.pairs.types import CAUSALITY, TWINS
 from cudr.report.circuits.accuracy import CONTROL_KEY, model_accuracy
 from cudr.report.circuits.exact_effects import mistake_statement
 from cudr.report.circuits.faithfulness import warnings
-from cudr.report.circuits.findings import OVERLAP_EDGES, size_statements
+from cudr.report.circuits.findings import size_statements
 from cudr.report.circuits.heads import head_statement
 from cudr.report.circuits.labels import framework_label, task_label, with_interval
 from cudr.report.numbers import number
@@ -124,7 +124,7 @@ def _controls(estimates: Estimates) -> Iterator[str]:
 
 
 def _stability(results: Results) -> str:
-    first, size = results.subjects[0], min(OVERLAP_EDGES, len(results.graph) // 10)
+    first, size = results.subjects[0], compared_size(results.graph)
     if len(first.scores) < 2:
         return "The circuits come from one sample; --data.repeats shows how stable they are."
     shared, in_all = np.mean([stability(result, size) for result in results.subjects], axis=0)

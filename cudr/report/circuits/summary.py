@@ -10,6 +10,7 @@ from cudr.circuits.results import OWN, Results, Trial
 from cudr.circuits.statistics.accuracy import MEASURES
 from cudr.circuits.statistics.checks import agreement, mistakes
 from cudr.circuits.statistics.comparisons import (
+    compared_size,
     edges_by_layer,
     feature_overlaps,
     overlaps_across_repeats,
@@ -24,7 +25,7 @@ from cudr.report.circuits.curves import curve_names
 from cudr.report.circuits.exact_effects import mistake_statement
 from cudr.report.circuits.faithfulness import warnings
 from cudr.report.circuits.features import FEATURE_EDGES, bias_falls, features_of
-from cudr.report.circuits.findings import OVERLAP_EDGES, chosen_figures, size_statements
+from cudr.report.circuits.findings import chosen_figures, size_statements
 from cudr.report.circuits.labels import framework_label, with_interval
 from cudr.report.circuits.transfer import crossings
 from cudr.report.numbers import number
@@ -144,7 +145,7 @@ def _framework(estimates: Estimates, name: str) -> dict[str, Any]:
     }
     if tasks[0].sizes_tried.size:
         figures["chosen"] = {task.task.name: chosen_figures(estimates, task) for task in tasks}
-    size, is_repeated = min(OVERLAP_EDGES, len(results.graph) // 10), len(tasks[0].scores) > 1
+    size, is_repeated = compared_size(results.graph), len(tasks[0].scores) > 1
     if is_repeated:
         names = ("edges", "shared_by_two", "shared_by_all")
         found = {task.task.name: (size, *stability(task, size)) for task in tasks}
