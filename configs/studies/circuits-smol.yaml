@@ -10,12 +10,11 @@ stages:
       model.name: $model
       model.learning_rate: 0.00015
       data.extra_path: $corpus/corpus.jsonl
-      data.real_share: 0.28 # of 18 pairs, 5 are real, 8 of twins and 5 of the grid
-      data.twin_share: 0.625
+      data.real_share: 0.39 # of 18 pairs, 7 are real, 8 of twins and 3 of the grid
+      data.twin_share: 0.73
       data.curriculum_steps: 60
       data.accuracy_pairs: 384
-      trainer.max_epochs: 6
-      trainer.check_val_every_n_epoch: 6
+      trainer.limit_val_batches: 0 # the test after training measures accuracy
       trainer.enable_checkpointing: false
   discover:
     run: validate --config discover
