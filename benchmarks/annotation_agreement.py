@@ -7,12 +7,13 @@ FOLDER holds human-coreference.csv and human-coherence.csv with their gold_* col
 
 import argparse
 import hashlib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from statistics import correlation, mean
 
 from cudr.causality.annotation import annotate
+from cudr.causality.coding import agreement as coding
 from cudr.console import print_table
 
 Rows = Sequence[Mapping[str, str]]
@@ -21,10 +22,7 @@ INVERTED_VERB = "gefallen"
 
 
 def kappa(pairs: Sequence[tuple[Hashable, Hashable]]) -> float:
-    """Cohen's κ."""
-    first, second = (Counter(labels) for labels in zip(*pairs, strict=True))
-    chance = sum(first[label] * second[label] for label in first) / len(pairs) ** 2
-    return (mean(ours == gold for ours, gold in pairs) - chance) / (1 - chance)
+    return coding.agreement(pairs).kappa
 
 
 def half(row: Mapping[str, str]) -> str:

@@ -84,7 +84,7 @@ def main():
     parser.add_argument("--clock", choices=["wall", "cpu"], default="wall")
     options = parser.parse_args()
     design = stimuli.factorial_design(
-        stimuli.load_verbs("en"), stimuli.load_name_pairs("en"), stimuli.load_connectives("en")
+        stimuli.load_verbs("en"), stimuli.load_couples("en"), stimuli.load_connectives("en")
     )
     print_table(
         f"Seconds a prompt ({options.clock}, threads: {torch.get_num_threads()}), equal output",

@@ -15,7 +15,7 @@ def clauses():
 
 
 def design(connectives):
-    names = stimuli.load_name_pairs("en")
+    names = stimuli.load_couples("en")
     found = stimuli.factorial_design(stimuli.load_verbs("en"), names, connectives)
     return random.Random(0).sample(found, len(found))
 
@@ -29,7 +29,7 @@ def write_pairs(path, count):
             "answer": "she",
             "wrong_answer": "he",
         }
-        for text, names in zip(clauses()[:count], cycle(stimuli.load_name_pairs("en")))
+        for text, names in zip(clauses()[:count], cycle(stimuli.load_couples("en")))
     ]
     write_table(path, list(rows[0]), rows)
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from cudr.datamodules.causality import CausalityDataModule
     from cudr.datamodules.discourse import CudrDataModule
     from cudr.datamodules.pairs import PairsDataModule
+    from cudr.datamodules.scoring import ScoringDataModule
     from cudr.errors import InputError
     from cudr.lightning_modules.discourse import DiscourseModule
 
@@ -24,6 +25,7 @@ __all__ = [
     "DiscourseModule",
     "InputError",
     "PairsDataModule",
+    "ScoringDataModule",
     "annotate",
     "find_circuit",
     "intervene",
@@ -35,6 +37,7 @@ _HOMES = {
     "CausalityDataModule": "datamodules.causality",
     "Circuit": "api",
     "CudrDataModule": "datamodules.discourse",
+    "ScoringDataModule": "datamodules.scoring",
     "DiscourseModule": "lightning_modules.discourse",
     "InputError": "errors",
     "PairsDataModule": "datamodules.pairs",

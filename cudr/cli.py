@@ -16,10 +16,12 @@ from cudr.registry import load_plugins
 COMMANDS = {
     "study": "run every stage of a study and write its report",
     "fit": "fine-tune a model",
-    "validate": "find and test circuits, or generate continuations",
+    "validate": "find and test circuits, or generate or score continuations",
     "predict": "generate continuations",
+    "generate": "generate continuations through an OpenAI-compatible endpoint",
     "corpus": "download discourse corpora and build CuDR data from them",
     "annotate": "label continuations for coreference and discourse relation",
+    "code": "write a sheet for a human coder, read it back, and compare codings",
     "analyze": "fit the implicit-causality statistics",
     "intervene": "knock out or keep only some heads, MLPs or edges",
     "export": "write a circuit as MIB JSON or as auto-circuit's edge names",

@@ -1,59 +1,57 @@
 """Implicit-causality prompts: the factorial design, or a user's own."""
 
-from collections import defaultdict
-from collections.abc import Callable, Container, Sequence
+import json
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, groupby
 from typing import Any, Literal
 
-from datasets import Dataset
-from torch.utils.data import DataLoader
-
 from cudr.causality.decoding import Decoding
 from cudr.causality.design import stimuli as design
-from cudr.causality.design.prompt_files import likely_language, read_prompts
+from cudr.causality.design.choices import choices_of, control_verb
+from cudr.causality.design.columns import MAX_PROMPTS, NAMES
+from cudr.causality.design.prompt_files import DEFAULT_LANGUAGE, likely_language, read_prompts
 from cudr.causality.design.stimuli import Stimulus
 from cudr.causality.generation.generator import CPU_BATCH_SIZE, GPU_BATCH_SIZE, PromptBatch
-from cudr.causality.generation.prompting import Prompting, choose_format
-from cudr.datamodules.base import TokenisedDataModule
-from cudr.datamodules.sharding import sharded_loader
+from cudr.causality.generation.prompting import Prompting, PromptSettings
+from cudr.causality.generation.scoring import Options
+from cudr.causality.languages import get_language
+from cudr.datamodules.prompts import PromptDataModule, require_fit
 from cudr.errors import InputError
 from cudr.files.columns import shared_columns
-from cudr.files.sources import TableSource, local_path
-from cudr.files.storage import fingerprint
+from cudr.files.sources import TableSource
 from cudr.held_model import HeldModel
-from cudr.pairs.first_token import AUTO, NONE
-from cudr.pairs.tokenizing import context_length, require_in_vocabulary
 
 # Batches of longer prompts or wider searches hold fewer prompts, so that memory stays level.
 _TOKENS_PER_PROMPT = 160
 _BEAM_TOKENS_PER_PROMPT = 1000
-_ENCODED_AT_ONCE = 128  # so that prompts that are too long are refused early
 
 
-class CausalityDataModule(TokenisedDataModule):
+class CausalityDataModule(PromptDataModule):
     """Prompts to continue.
 
     Args:
         path: A table with the column `prompt`, in place of the design. Other columns are kept.
         language: The language of the design, the system prompt and the pronouns. By default
             English, or the language that the file's prompts appear to be in.
-        experiment: 1 ends the prompts in a connective, 2 in a bare comma.
+        experiment: 1 ends the prompts in a connective, 2 in a bare comma, and `both` does both.
+            `full_stop` ends them in one.
         name_pairs: How many pairs of names to use. By default all, which is 40.
-        verbs: A table of past-tense verbs, with the columns `verb` and `verb_type`.
+        verbs: A table of past-tense verbs, with the column `verb` and optionally `verb_type`.
+            Other columns are kept.
         names: A table with the columns `name` and `gender`.
         connectives: A table with the column `connective`, and optionally `comma`.
-        prompting: `foundation` gives the bare prompt, `instruction` a chat with a system prompt.
-        system_prompt: Your own system prompt, or '' for none. It implies `instruction`.
         batch_size: Prompts at a time in each process. By default 16 on a CPU and 64 on a GPU.
         columns: The tables' names for our columns, such as {"prompt": "sentence"}.
+        same_gender: Pair names of one gender.
+        pronouns: End each prompt in the subject's pronoun, and again in the object's.
     """
 
     def __init__(
         self,
         path: TableSource | None = None,
         language: str | None = None,
-        experiment: Literal[1, 2, "both"] = "both",
+        experiment: Literal[1, 2, "both", "full_stop"] = "both",
         name_pairs: int | None = None,
         verbs: TableSource | None = None,
         names: TableSource | None = None,
@@ -62,97 +60,77 @@ class CausalityDataModule(TokenisedDataModule):
         system_prompt: str | None = None,
         batch_size: int | None = None,
         columns: dict[str, str] | None = None,
+        begin_reply: bool | None = None,
+        same_gender: bool = False,
+        pronouns: bool = False,
     ) -> None:
-        super().__init__()
-        if batch_size is not None and batch_size < 1:
-            raise InputError(f"batch_size is {batch_size}. It must be 1 or more.")
-        lists = [table for table in (verbs, names, connectives) if table is not None]
-        if path is not None and (lists or name_pairs or experiment != "both"):
+        settings = PromptSettings(prompting, system_prompt, begin_reply)
+        super().__init__([path, verbs, names, connectives], settings, batch_size)
+        has_lists = any(table is not None for table in (verbs, names, connectives))
+        designed = has_lists or name_pairs or experiment != "both" or same_gender or pronouns
+        if path is not None and designed:
             raise InputError(
                 "--data.path replaces the design. Leave out either it, or experiment, name_pairs, "
-                "verbs, names and connectives."
+                "verbs, names, connectives, same_gender and pronouns."
             )
-        if connectives is not None and experiment == 2:
-            raise InputError("Experiment 2 has no connectives. Leave them out, or choose 1.")
-        self.language, self.prompting, self.system_prompt = language, prompting, system_prompt
-        self.batch_size = batch_size
+        if connectives is not None and experiment not in (1, "both"):
+            raise InputError("This experiment has no connectives. Leave them out, or choose 1.")
         with shared_columns(columns) as shared:
             if path is not None:
-                self.stimuli = read_prompts(path, shared)
+                self.prompts = read_prompts(path, shared)
             else:
-                code = language or "en"
-                endings = (
-                    [] if experiment == 2 else design.load_connectives(code, connectives, shared)
+                language = language or DEFAULT_LANGUAGE
+                ends = design.load_connectives(language, connectives, shared)
+                others = {1: ends, 2: [design.BARE_COMMA], "full_stop": [design.FULL_STOP]}
+                self.prompts = design.factorial_design(
+                    design.load_verbs(language, verbs, shared),
+                    design.load_couples(language, names, name_pairs, shared, same_gender),
+                    others.get(experiment, [*ends, design.BARE_COMMA]),
+                    get_language(language).pronouns if pronouns else None,
                 )
-                self.stimuli = design.factorial_design(
-                    design.load_verbs(code, verbs, shared),
-                    design.load_name_pairs(code, names, name_pairs, shared),
-                    endings if experiment == 1 else [*endings, design.BARE_COMMA],
-                )
-        self.files = [
-            file for table in (lists if path is None else [path]) if (file := local_path(table))
-        ]
+        self.language, self.stimuli = language, self.prompts
         self.decoding = Decoding()  # a Trainer's module brings its own
-        self.finished_rows: Callable[[], set[int]] = set  # a ContinuationWriter knows them
 
     def setup(self, stage: str) -> None:
         self.use_decoding(getattr(self.trainer and self.trainer.lightning_module, "decoding", None))
         super().setup(stage)
 
     def use_decoding(self, decoding: Decoding | None) -> None:
-        """The limit on new tokens decides which prompts fit the context, and the batches."""
+        """It decides the number of rows, which prompts fit the context, and the batches."""
         if decoding and decoding != self.decoding:
+            self.stimuli = _sampled(self.prompts, decoding.samples)
             self.decoding, self._held = replace(decoding), None
 
-    def tokenise(self, model: HeldModel) -> None:
-        language = self.language or likely_language(self.stimuli)
-        self.format = choose_format(
-            model.name, model.config, model.tokenizer, language, self.prompting, self.system_prompt
-        )
-        if model.first_token != AUTO and self.format.system_prompt is None:
-            self.format = replace(self.format, start=model.pair_tokenizer.first_token.ids)
-        columns: dict[str, list[Any]] = defaultdict(list)
-        for start in range(0, len(self.stimuli), _ENCODED_AT_ONCE):
-            part = self.stimuli[start : start + _ENCODED_AT_ONCE]
-            for name, values in self._encode(part, model).items():
-                columns[name] += values
-        opening = columns["input_ids"][0][:1]
-        is_added = self.format.start or opening[0] in model.tokenizer.added_tokens_decoder
-        self.first_token = model.tokenizer.decode(opening) if is_added else NONE
-        self.fingerprint = fingerprint(columns, [item.cells for item in self.stimuli])
-        self.dataset = Dataset.from_dict(columns)
+    def language_code(self, for_choices: bool = True) -> str:
+        if self.language:
+            return self.language
+        english = get_language(DEFAULT_LANGUAGE)  # any language shows which rows need words
+        needy = (s for s in self.prompts if choices_of(s, english, "met").keys() - {NAMES})
+        return likely_language(self.prompts, next(needy, None) if for_choices else None)
 
-    def predict_dataloader(self) -> DataLoader[PromptBatch]:
-        """The batches that no earlier attempt at this run has finished."""
-        self.require_prepared()
-        return sharded_loader(self._batches(self.finished_rows()), self._collate, self.trainer)
+    def control_verb(self, row: int) -> str:
+        return control_verb(row // self.decoding.samples, get_language(self.format.language))
 
-    def val_dataloader(self) -> DataLoader[PromptBatch]:
-        return self.predict_dataloader()
+    def encode(self, rows: range, model: HeldModel) -> dict[str, list[Any]]:
+        stimuli, language = self.stimuli[rows.start : rows.stop], get_language(self.format.language)
+        prompts = self.format.encode(stimuli)
+        limits = [self.decoding.new_tokens(item.experiment) for item in stimuli]
+        asked = [choices_of(self.stimuli[row], language, self.control_verb(row)) for row in rows]
+        encoded = iter(self.format.encode_choices([c for own in asked for c in own.values()]))
+        choices = [{column: next(encoded) for column in own} for own in asked]
+        for stimulus, prompt, limit, own in zip(stimuli, prompts, limits, choices, strict=True):
+            require_fit(prompt, len(prompt) + limit, model, stimulus.where)
+            for context, words in own.values():
+                length = len(context) + max(map(len, words))
+                require_fit(chain(context, *words), length, model, stimulus.where)
+        # As text, since a data set's column cannot hold mappings whose keys differ.
+        return {"input_ids": prompts, "choices": [*map(json.dumps, choices)], "new_tokens": limits}
 
-    def _encode(self, stimuli: Sequence[Stimulus], model: HeldModel) -> dict[str, list[Any]]:
-        columns: dict[str, list[Any]] = {
-            "input_ids": self.format.encode(stimuli),
-            "pronouns": self.format.encode_pronouns(stimuli),
-            "new_tokens": [self.decoding.new_tokens(item.experiment) for item in stimuli],
-        }
-        context = context_length(model.config)
-        for stimulus, ids, pronouns, new in zip(stimuli, *columns.values(), strict=True):
-            require_in_vocabulary(chain(ids, *pronouns or ()), model.config, stimulus.where)
-            if (needed := max([len(ids) + new, *map(len, pronouns or ())])) > context:
-                raise InputError(
-                    f"{stimulus.where}: the prompt and its continuation need {needed} tokens, and "
-                    f"the model's context holds {context}."
-                )
-        return columns
-
-    def _batches(self, done: Container[int]) -> list[list[int]]:
-        """Cut before finished rows are taken out, so that every attempt forms the same batches."""
+    def batches(self) -> list[list[int]]:
         columns = self.dataset.select_columns(["input_ids", "new_tokens"]).to_dict()
         ids, limits = columns["input_ids"], columns["new_tokens"]
         order = sorted(range(len(ids)), key=lambda row: (limits[row], len(ids[row]), ids[row]))
-        on_cpu = not self.trainer or self.trainer.strategy.root_device.type == "cpu"
-        size = self.batch_size or (CPU_BATCH_SIZE if on_cpu else GPU_BATCH_SIZE)
+        size = self.batch_size or (CPU_BATCH_SIZE if self.on_cpu else GPU_BATCH_SIZE)
         batches: list[list[int]] = []
         for limit, rows in groupby(order, limits.__getitem__):
             share = min(1, _BEAM_TOKENS_PER_PROMPT / (self.decoding.beams * limit))
@@ -162,12 +140,30 @@ class CausalityDataModule(TokenisedDataModule):
                 if len(batches[-1]) >= room:
                     batches.append([])
                 batches[-1].append(row)
-        return list(filter(None, ([row for row in rows if row not in done] for rows in batches)))
+        return batches
 
-    def _collate(self, rows: Sequence[int]) -> PromptBatch:
+    def collate(self, rows: Sequence[int]) -> PromptBatch:
         if not rows:
             return PromptBatch([], [], [], 1)
         columns = self.dataset[rows]
-        return PromptBatch(
-            rows, columns["input_ids"], columns["pronouns"], columns["new_tokens"][0]
-        )
+        choices = [
+            {column: Options(*options) for column, options in json.loads(text).items()}
+            for text in columns["choices"]
+        ]
+        least = self.decoding.least_tokens(self.format.reply_begun)
+        return PromptBatch(rows, columns["input_ids"], choices, columns["new_tokens"][0], least)
+
+
+def _sampled(prompts: list[Stimulus], samples: int) -> list[Stimulus]:
+    """A row for each sample of each prompt."""
+    if samples == 1:
+        return prompts
+    if "sample" in prompts[0].cells:
+        raise InputError("The prompts have a column 'sample', which numbers samples. Rename it.")
+    if (size := len(prompts) * samples) > MAX_PROMPTS:
+        raise InputError(f"That makes {size:,} continuations, and the limit is {MAX_PROMPTS:,}.")
+    return [
+        prompt._replace(cells=prompt.cells | {"sample": str(number)})
+        for prompt in prompts
+        for number in range(1, samples + 1)
+    ]

@@ -12,6 +12,7 @@ from transformers import PreTrainedTokenizerBase, get_linear_schedule_with_warmu
 
 from cudr.causality.decoding import Decoding
 from cudr.causality.generation.generator import Continuation, ContinuationGenerator, PromptBatch
+from cudr.causality.generation.scoring import Score, ScoreBatch, score
 from cudr.circuits.objective import deciding_logits, logit_diffs, task_loss
 from cudr.errors import InputError
 from cudr.held_model import HeldModel, weights_digest
@@ -202,8 +203,10 @@ class DiscourseModule(LightningModule):
         self._generator, self._accuracies = None, GroupAccuracies()
         self._is_checked = self.trainer.state.fn == "fit"
 
-    def validation_step(self, batch: PairBatch | PromptBatch, batch_idx: int = 0) -> Any:
-        if isinstance(batch, PromptBatch):
+    def validation_step(
+        self, batch: PairBatch | PromptBatch | ScoreBatch, batch_idx: int = 0
+    ) -> Any:
+        if isinstance(batch, PromptBatch | ScoreBatch):
             return self.predict_step(batch, batch_idx)
         if batch.pairs:
             if not self._is_checked:
@@ -230,16 +233,19 @@ class DiscourseModule(LightningModule):
     # Generation
 
     def predict_step(
-        self, batch: PromptBatch | Sequence[str], batch_idx: int = 0
-    ) -> list[Continuation]:
-        """Continue a CausalityDataModule's prompts, or a list of texts as they are."""
-        if not isinstance(batch, PromptBatch):
-            tokens = self.tokenizer(list(batch))["input_ids"]
-            no_pronouns = [None] * len(tokens)
-            batch = PromptBatch(range(len(tokens)), tokens, no_pronouns, self.decoding.new_tokens())
+        self, batch: PromptBatch | ScoreBatch | Sequence[str], batch_idx: int = 0
+    ) -> list[Continuation] | list[Score]:
+        """Continue or score a DataModule's prompts, or continue a list of texts as they are."""
+        if not isinstance(batch, PromptBatch | ScoreBatch):
+            texts = [text for text in batch for _ in range(self.decoding.samples)]
+            tokens = self.tokenizer(texts)["input_ids"]
+            lengths = self.decoding.new_tokens(), self.decoding.least_tokens()
+            batch = PromptBatch(range(len(texts)), tokens, [{}] * len(texts), *lengths)
         with without_autocast(self.device):
             if self._generator is None:
                 self._generator = ContinuationGenerator(self.network, self.tokenizer, self.decoding)
+            if isinstance(batch, ScoreBatch):
+                return score(self._generator.model, batch)
             return self._generator(batch)
 
     def on_predict_start(self) -> None:
@@ -251,6 +257,6 @@ class DiscourseModule(LightningModule):
         self, batch: Any, device: torch.device, dataloader_idx: int
     ) -> Any:
         """Our batches are lists of token numbers, which each step packs on the device itself."""
-        if isinstance(batch, PairBatch | PromptBatch):
+        if isinstance(batch, PairBatch | PromptBatch | ScoreBatch):
             return batch
         return super().transfer_batch_to_device(batch, device, dataloader_idx)

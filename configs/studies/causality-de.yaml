@@ -13,7 +13,8 @@ stages:
   generate:
     each_model: true
     run: validate --config generate
-    options: {model.name: $model, data.language: de}
+    # As in the paper, an instruction model writes its reply from the start.
+    options: {model.name: $model, data.language: de, data.begin_reply: false}
   annotate:
     each_model: true
     run: annotate $generate/continuations.csv

@@ -38,6 +38,7 @@ def diverse_beam_search(
     new_tokens: int | None = None,
     stops: Stops | None = None,
     best_only: bool = False,
+    least_tokens: int | None = None,
 ) -> list[list[Hypothesis]]:
     """Each prompt's hypotheses, best first.
 
@@ -48,10 +49,12 @@ def diverse_beam_search(
         new_tokens: The longest continuation. By default that of `decoding`.
         stops: The end and pad tokens. By default the model's own.
         best_only: Find the same best hypothesis alone, with less work.
+        least_tokens: No end token comes before so many others. By default that of `decoding`.
     """
     stepped = SteppedModel.of(model)
     limit, stops = new_tokens or decoding.new_tokens(), stops or stepped.stops
-    searches = [_Search(decoding, stops, limit, best_only) for _ in prompts]
+    least = decoding.least_tokens() if least_tokens is None else least_tokens
+    searches = [_Search(decoding, stops, (least, limit), best_only) for _ in prompts]
     # The penalty lowers fewer than num_beams tokens, and end tokens do not go on.
     width = decoding.num_beams + len(stops.eos)
     for stepper, members in stepped.steppers(prompts, limit - 1, decoding.num_beams):
@@ -101,8 +104,11 @@ def _likeliest(logits: Tensor, count: int) -> list[Options]:
 class _Search:
     """The groups of one prompt. An open beam is a Hypothesis whose score is still a sum."""
 
-    def __init__(self, decoding: Decoding, stops: Stops, limit: int, best_only: bool) -> None:
-        self.decoding, self.stops, self.limit, self.best_only = decoding, stops, limit, best_only
+    def __init__(
+        self, decoding: Decoding, stops: Stops, lengths: tuple[int, int], best_only: bool
+    ) -> None:
+        self.decoding, self.stops, self.best_only = decoding, stops, best_only
+        self.least, self.limit = lengths
         self.size = decoding.num_beams // decoding.num_beam_groups
         self.groups = [[Hypothesis(0.0, ())] for _ in range(decoding.num_beam_groups)]
         self.pools: list[list[Hypothesis]] = [[] for _ in self.groups]
@@ -140,10 +146,12 @@ class _Search:
         taken: Mapping[int | None, int],
     ) -> list[Hypothesis]:
         penalty = self.decoding.diversity_penalty
+        too_early = self.stops.eos if self.length <= self.least else ()
         candidates = [
             (total + score - penalty * taken.get(token, 0), token, tokens)
             for total, tokens in group
             for token, score in options[tokens]
+            if token not in too_early
         ]
         chosen: list[Hypothesis] = []
         for rank, (total, token, tokens) in enumerate(sorted(candidates, reverse=True)):

@@ -5,9 +5,14 @@ from pathlib import Path
 
 from cudr.causality.languages import registered_languages
 from cudr.commands.table_options import TABLE_HELP, add_table_options, as_job_input
+from cudr.errors import InputError
 
 _OUTPUTS = ("tidy.csv", "verb_biases.csv", "report.html", "statistics.json")
 _SHARED = ("figures", "tables")
+_COLUMN_OPTIONS = {
+    "--factor": "whose effect and interactions are tested",
+    "--by": "whose levels are analysed apart",
+}
 
 
 def main(args: list[str]) -> None:
@@ -39,9 +44,34 @@ def main(args: list[str]) -> None:
         choices=list(registered_languages()),
         help="the language of all files (default: the one that their prompts' words show)",
     )
+    parser.add_argument(
+        "--norms",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="people's biases to correlate with: a table with verb and bias; may be repeated",
+    )
+    for option, purpose in _COLUMN_OPTIONS.items():
+        text = f"a column of your own {purpose}; may be repeated"
+        parser.add_argument(option, action="append", default=[], metavar="COLUMN", help=text)
+    parser.add_argument(
+        "--participants",
+        metavar="COLUMN",
+        help="the column that names them; they become a second, crossed random effect",
+    )
+    parser.add_argument(
+        "--compare",
+        action="append",
+        default=[],
+        nargs=2,
+        metavar="NAME",
+        help="two models or conditions to compare, besides twins and sizes; may be repeated",
+    )
     add_table_options(parser)
     options = parser.parse_args(args)
 
+    from cudr.causality.statistics.human_norms import read_norms
+    from cudr.causality.statistics.own_columns import ColumnRoles
     from cudr.causality.statistics.reading import read_datasets
     from cudr.files.ownership import Outputs
 
@@ -54,23 +84,30 @@ def main(args: list[str]) -> None:
         "columns": options.columns,
     }
     job = {"command": "analyze", "file": list(map(as_job_input, options.files)), **settings}
+    roles = ColumnRoles(options.by, options.factor, options.participants)
+    added = {"norms": list(map(as_job_input, options.norms)), "compare": options.compare}
+    job |= {name: value for name, value in (roles._asdict() | added).items() if value}
     outputs = Outputs(out, _OUTPUTS, job, options.overwrite, shared=_SHARED)
     outputs.check()
-    datasets = read_datasets(options.files, **settings)
+    datasets = read_datasets(options.files, **settings, column_roles=roles)
+    norms = [read_norms(source, list(datasets.values())) for source in options.norms]
+    if len({norm["name"] for norm in norms}) < len(norms):
+        raise InputError("Two tables of norms have the same name. Rename one.")
 
     from cudr.causality.statistics.analysis import analyze
     from cudr.causality.statistics.result_tables import write_trials, write_verb_biases
     from cudr.console import print_table, say
     from cudr.files.storage import exclusive, write_document
+    from cudr.report.causality.comparison import comparison_tables
     from cudr.report.causality.entries import entries_of
+    from cudr.report.causality.headline import headline_table
     from cudr.report.causality.notes import warnings
     from cudr.report.causality.sections import causality_sections
-    from cudr.report.causality.tables import headline_table
     from cudr.report.page import write_page
     from cudr.report.tensorboard import log_plots
 
     with exclusive(out):
-        statistics = {"run": out.resolve().name, **analyze(datasets, show_progress=True)}
+        statistics = {"run": out.resolve().name, **analyze(datasets, True, norms, options.compare)}
         sections = causality_sections([statistics])
         with outputs.writing() as scratch:
             write_trials(scratch / "tidy.csv", datasets)
@@ -82,6 +119,8 @@ def main(args: list[str]) -> None:
     entries = entries_of([statistics])
     table = headline_table(entries)
     print_table("Implicit causality", table.columns, table.rows)
+    for table in comparison_tables(entries):
+        print_table(table.caption, table.columns, table.rows)
     for warning in warnings(entries):
         say(warning.text)
     say(f"Report: {out / 'report.html'}")

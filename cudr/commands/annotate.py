@@ -6,12 +6,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from cudr.causality.design.columns import parse_connective
+from cudr.causality.design.endings import prompt_end
 from cudr.causality.languages import get_language, registered_languages
 from cudr.causality.languages.pipelines import import_spacy_alone, require_pipeline
-from cudr.commands.table_options import TABLE_HELP, add_table_options, as_job_input
-from cudr.errors import InputError
-
-_NOT_CSV = {".xlsx", ".xlsm", ".xls", ".parquet", ".json", ".jsonl"}
+from cudr.commands.table_options import TABLE_HELP, add_table_options, as_job_input, require_csv
 
 
 def main(args: list[str]) -> None:
@@ -38,8 +36,7 @@ def main(args: list[str]) -> None:
     from cudr.files.tables import write_table
 
     out: Path = options.out
-    if out.suffix.lower() in _NOT_CSV:
-        raise InputError(f"--out {out}: the labels are written as CSV. End the name in .csv.")
+    require_csv(out)
     job = {
         "command": "annotate",
         "file": as_job_input(options.file),
@@ -64,7 +61,8 @@ def _print_exclusions(rows: Sequence[Mapping[str, str]]) -> None:
 
     counts: dict[str, Counter[str]] = {}
     for row in rows:
-        condition = parse_connective(row["connective"], "") or "(comma)"
+        connective = parse_connective(row["connective"], "")
+        condition = connective or f"({prompt_end(row['prompt'], False).kind})"
         counts.setdefault(condition, Counter())[row["excluded"]] += 1
     lines = []
     for condition, reasons in counts.items():

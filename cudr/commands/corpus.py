@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cudr.commands.options import add_overwrite
+from cudr.commands.options import add_endpoint_options, add_overwrite, positive
 from cudr.errors import InputError
 
 if TYPE_CHECKING:
@@ -35,21 +35,13 @@ def _parser() -> argparse.ArgumentParser:
     add = build.add_argument
     add("paths", nargs="*", type=Path, metavar="PATH", help="files or folders; default: download")
     add("--out", type=Path, required=True, metavar="FILE.jsonl", help="the corpus to write")
-    add("--max-originals", type=_positive, default=50, metavar="N", help="a relation (50)")
-    add("--min-originals", type=_positive, default=20, metavar="N", help="drop rarer ones (20)")
+    add("--max-originals", type=positive, default=50, metavar="N", help="a relation (50)")
+    add("--min-originals", type=positive, default=20, metavar="N", help="drop rarer ones (20)")
     add("--seed", type=int, default=0, help="of the samples (0)")
     add("--model", metavar="NAME", help="write counterfactuals with it; default: the shipped ones")
-    add("--endpoint", metavar="URL", help="an OpenAI-compatible server; default: run --model here")
-    add("--key-variable", default="OPENAI_API_KEY", metavar="NAME", help="holds the endpoint's key")
-    add("--concurrency", type=_positive, default=8, metavar="N", help="requests at a time (8)")
+    add_endpoint_options(build, required=False)
     add_overwrite(build)
     return parser
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
-    return int(text)
 
 
 def _download(options: argparse.Namespace) -> None:

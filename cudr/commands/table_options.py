@@ -1,8 +1,9 @@
-"""What `cudr annotate` and `cudr analyze` share: their options for tables and for outputs."""
+"""What the commands on continuations share: their options for tables and for outputs."""
 
 import argparse
 from pathlib import Path
 
+from cudr.errors import InputError
 from cudr.files.columns import add_columns_option
 from cudr.files.sources import locate
 
@@ -16,6 +17,11 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="replace outputs that were changed, or that another job or program wrote",
     )
+
+
+def require_csv(out: Path) -> None:
+    if out.suffix.lower() in {".xlsx", ".xlsm", ".xls", ".parquet", ".json", ".jsonl"}:
+        raise InputError(f"--out {out}: the labels are written as CSV. End the name in .csv.")
 
 
 def as_job_input(source: str) -> dict[str, str | Path | None]:

@@ -28,9 +28,10 @@ from cudr.commands.text_options import PARSER_MODE, as_typed
 from cudr.commands.trainer_help import print_job_help
 from cudr.commands.trainer_job import job_of
 from cudr.configs.packaged import find_config
-from cudr.datamodules import bridge, discourse, pairs  # noqa: F401  # --data finds them by name
+from cudr.datamodules import bridge, discourse, pairs, scoring  # noqa: F401  # for --data NAME
 from cudr.datamodules.base import MinimalPairsDataModule, TokenisedDataModule
 from cudr.datamodules.causality import CausalityDataModule
+from cudr.datamodules.prompts import PromptDataModule
 from cudr.errors import InputError
 from cudr.files.jobs import Job
 from cudr.files.ownership import Outputs
@@ -149,9 +150,11 @@ class CudrCLI(LightningCLI):
     def _require_fitting_data(self, analysis: Analysis | None) -> None:
         if self.datamodule is None:
             raise InputError("No data: give a --config, such as finetune, discover or pairs.")
-        if isinstance(self.datamodule, CausalityDataModule):
+        if isinstance(self.datamodule, PromptDataModule):
             if analysis or self.subcommand == "fit":
-                raise InputError("These data are for generation: run `lightning predict` alone.")
+                raise InputError(
+                    "Prompts are only continued or scored: run `lightning predict` alone."
+                )
         elif isinstance(self.datamodule, MinimalPairsDataModule) and self.subcommand == "predict":
             raise InputError("Pairs are for `lightning fit` and `lightning validate`.")
 

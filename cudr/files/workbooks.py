@@ -31,7 +31,7 @@ def read_workbook(
     path: Path, sheet_name: str, names: ColumnNames, max_rows: int, words: Collection[str]
 ) -> TextTable:
     """Read the named sheet, or else the only one that has the columns."""
-    from openpyxl import load_workbook  # type: ignore[import-untyped]
+    from openpyxl import load_workbook
 
     try:
         with ZipFile(path) as archive:
@@ -137,7 +137,7 @@ def _trimmed(cells: list[str]) -> list[str]:
 def _shown(cell: Any) -> str:
     """The text of a cell as Excel shows it: TRUE in capitals, and 07 with its format's zero."""
     if isinstance(cell.value, str) and "_x" in cell.value:
-        from openpyxl.utils.escape import unescape  # type: ignore[import-untyped]
+        from openpyxl.utils.escape import unescape
 
         return cell_text(unescape(cell.value))  # a carriage return is stored as _x000D_
     text = cell_text(cell.value)

@@ -2,11 +2,12 @@
 
 1. The prompts go into a trie. Its nodes are the only tokens that the linear layers see, so the
    instruction is run once for a whole batch, and there is no padding.
-2. Attention alone gathers the nodes into padded rows. A row holds a prompt and, optionally, a
-   second branch: the tokens by which another prompt differs from it.
+2. Attention alone gathers the nodes into padded rows. A row holds a few prompts, with the tokens
+   that they share once. A mask lets each token see its own beginning.
 """
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 import torch
@@ -16,19 +17,37 @@ from cudr.nn.attention import attend, attention_dtype, attention_mask
 from cudr.nn.plain import plain_states
 from cudr.nn.transformer import Block, Transformer
 from cudr.nn.trie import Trie, padded_rows
-from cudr.pairs.types import TokenPair, shared_length
+from cudr.pairs.types import TokenPair
+
+_LEAST_ROW_WIDTH = 32
 
 
 def final_states(transformer: Transformer, pairs: Sequence[TokenPair]) -> Tensor:
     """The normed stream at the end of the original and the counterfactual prompt: [B, 2, D]."""
-    rows = _Rows([(pair.original, pair.counterfactual) for pair in pairs], transformer.device)
-    return plain_states(transformer, rows.tokens, rows.positions, rows.attend, rows.ends)
+    trie = Trie(prompt for pair in pairs for prompt in (pair.original, pair.counterfactual))
+    both = list(zip(trie.paths[::2], trie.paths[1::2], strict=True))
+    ends = [(first[-1], second[-1]) for first, second in both]
+    return _Rows(trie, both, transformer.device).states(transformer, ends)
 
 
 def all_states(transformer: Transformer, prompt: list[int]) -> Tensor:
     """The normed stream after each token of one prompt, [N, D]."""
-    rows = _Rows([(prompt, prompt)], transformer.device)
-    return plain_states(transformer, rows.tokens, rows.positions, rows.attend)
+    trie = Trie([prompt])
+    return trie_states(transformer, trie, trie.paths[0])
+
+
+def trie_states(transformer: Transformer, trie: Trie, wanted: Sequence[int]) -> Tensor:
+    """The normed stream at the `wanted` nodes, [W, D]. Sorted prompts fill the rows best."""
+    width = max(_LEAST_ROW_WIDTH, 3 * max(map(len, trie.paths)) // 2)
+    rows: list[list[list[int]]] = [[]]
+    nodes: set[int] = set()
+    for path in trie.paths:
+        nodes.update(path)
+        if len(nodes) > width:
+            rows.append([])
+            nodes = set(path)
+        rows[-1].append(path)
+    return _Rows(trie, rows, transformer.device).states(transformer, wanted)
 
 
 @torch.no_grad()
@@ -36,7 +55,8 @@ def prefix_cache(
     transformer: Transformer, prefixes: Sequence[list[int]]
 ) -> list[tuple[Tensor, Tensor]]:
     """Each layer's keys and values, [B, key heads, P, E], padded on the right."""
-    rows = _Rows([(prefix, prefix) for prefix in prefixes], transformer.device)
+    trie = Trie(prefixes)
+    rows = _Rows(trie, [[path] for path in trie.paths], transformer.device)
     cache = []
 
     def attend_and_keep(layer: int, block: Block, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
@@ -51,20 +71,20 @@ def prefix_cache(
 
 
 class _Rows:
-    """A row for each two prompts: all nodes of the first, then those that only the second has."""
+    """Each row has the nodes of some of a trie's paths, in the order in which they first come."""
 
-    def __init__(self, branches: Sequence[tuple[list[int], list[int]]], device: torch.device):
-        trie = Trie(prompt for both in branches for prompt in both)
-        paths = list(zip(trie.paths[::2], trie.paths[1::2], strict=True))
-        forks = np.array([shared_length(*both) for both in paths])
-        nodes, cells = padded_rows(
-            [first + second[fork:] for (first, second), fork in zip(paths, forks, strict=True)]
-        )
-        column = np.arange(nodes.shape[1])
-        in_second = column >= np.array([len(first) for first, _ in paths])[:, None]
-        in_first_only = (column >= forks[:, None]) & ~in_second
-        visible = (column[:, None] >= column) & ~(in_second[:, :, None] & in_first_only[:, None])
-        ends = [(first[-1], second[-1]) for first, second in paths]
+    def __init__(
+        self, trie: Trie, rows: Sequence[Sequence[list[int]]], device: torch.device
+    ) -> None:
+        columns = [{node: at for at, node in enumerate(dict.fromkeys(chain(*row)))} for row in rows]
+        nodes, cells = padded_rows([list(own) for own in columns])
+        width = nodes.shape[1]
+        causal = np.tri(width, dtype=bool)
+        visible = np.tile(np.eye(width, dtype=bool), (len(rows), 1, 1))  # padding sees itself
+        for mask, own, row in zip(visible, columns, rows, strict=True):
+            for path in row:
+                at = [own[node] for node in path]
+                mask[np.ix_(at, at)] = causal[: len(at), : len(at)]
 
         def tensor(values: object) -> Tensor:
             return torch.as_tensor(values, device=device)
@@ -73,8 +93,11 @@ class _Rows:
         self.nodes = tensor(nodes)  # [B, T] the node in each cell
         self.cells = tensor(cells)  # [N] a cell of each node, as an index into B * T
         self.visible = tensor(visible)  # [B, T, T]
-        self.ends = tensor(ends)  # [B, 2] the last node of both prompts
         self._masks: dict[int | None, Tensor] = {}  # by window
+
+    def states(self, transformer: Transformer, wanted: Sequence[object]) -> Tensor:
+        nodes = torch.as_tensor(wanted, device=self.tokens.device)
+        return plain_states(transformer, self.tokens, self.positions, self.attend, nodes)
 
     def gather(self, x: Tensor) -> Tensor:
         """[N, ...] to [B, T, ...]"""

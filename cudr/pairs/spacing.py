@@ -73,6 +73,17 @@ def spaced_answers(
     return typed.spaced if new_word else typed.bare
 
 
+def spaced_text(prompt: str, text: str) -> str:
+    """A text as it follows the prompt. A space that was typed before it stays.
+
+    >>> [spaced_text("Ann met Tom", text) for text in ("because", " and", ", who", "'s dog", "")]
+    [' because', ' and', ', who', "'s dog", '']
+    """
+    as_words = _typed(("word",), ())
+    is_apart = text and not _ATTACHED.match(as_typed(text)) and _starts_new_word(prompt, as_words)
+    return f" {text}" if is_apart else text
+
+
 def ends_in_century(prompt: str) -> bool:
     """
     >>> ends_in_century("from 1732 to 17"), ends_in_century("15 16 17")

@@ -38,7 +38,7 @@ def test_columns_pass_through_and_labels_follow(tmp_path, capsys):
     ]
     assert [[row[name] for name in LABEL_COLUMNS] for row in table.rows] == [
         ["object", "", "", "", ""],
-        ["", "als", "temporal", "explanation", ""],
+        ["object", "als", "temporal", "explanation", ""],
         ["", "", "", "", "empty"],
         ["", "", "", "", "empty"],
     ]
@@ -123,7 +123,8 @@ def test_nonsense_gets_a_label_or_a_reason(language, word):
         for connective in [word, ""] * 1000
     ]
     for row in annotate(rows, language):
-        usable = row["coreference"] in {"subject", "object"} or bool(row["relation"])
+        has_referent = row["coreference"] in {"subject", "object"}
+        usable = has_referent if row["connective"] else bool(row["relation"])
         assert usable == (row["excluded"] == "")
 
 

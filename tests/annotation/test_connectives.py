@@ -109,9 +109,9 @@ SENSES = {
 # Where we leave DiMLex's most frequent sense, and what it does not list. See docs/annotation.md.
 DEPARTURES = {
     "de": {"indem", "dadurch dass", "damit", "dabei"},
-    "en": {"while"},
+    "en": {"while", "after all"},
 }
-UNLISTED = {"de": {"um", "ohne", "auch wenn", "so"}, "en": {"which is why"}}
+UNLISTED = {"de": {"um", "ohne", "auch wenn", "so"}, "en": {"by", "which is why"}}
 
 
 def dimlex_relations(path):

@@ -10,8 +10,9 @@ import pytest
 
 from cudr.causality.annotation import annotate
 from cudr.causality.design import stimuli
+from cudr.causality.design.choices import choices_of
 from cudr.causality.design.prompt_files import likely_language
-from cudr.causality.generation.prompting import choose_format
+from cudr.causality.generation.prompting import PromptSettings, choose_format
 from cudr.causality.languages import (
     GERMAN,
     Connective,
@@ -42,9 +43,7 @@ def swedish(monkeypatch):
 
 def design():
     endings = [*stimuli.load_connectives("sv"), stimuli.BARE_COMMA]
-    return stimuli.factorial_design(
-        stimuli.load_verbs("sv"), stimuli.load_name_pairs("sv"), endings
-    )
+    return stimuli.factorial_design(stimuli.load_verbs("sv"), stimuli.load_couples("sv"), endings)
 
 
 def test_prompts(swedish):
@@ -53,12 +52,14 @@ def test_prompts(swedish):
     assert likely_language(items) == "sv"
     tokenizer = load_tokenizer("openai-community/gpt2")
     tokenizer.chat_template = "{% for turn in messages %}{{ turn.content }}|{% endfor %}"
-    encoder = choose_format("model", SimpleNamespace(), tokenizer, "sv", "instruction")
+    encoder = choose_format(
+        "model", SimpleNamespace(), tokenizer, "sv", PromptSettings("instruction")
+    )
     prompt = "Elsa fascinerade Nils eftersom"
     turns = f"{swedish.system_prompt}|{prompt}|"
-    assert tokenizer.decode(encoder.encode(items)[0]) == turns
-    pronouns = tokenizer.batch_decode(list(encoder.encode_pronouns(items)[0]))
-    assert pronouns == [f"{turns}{prompt} hon", f"{turns}{prompt} han"]
+    assert tokenizer.decode(encoder.encode(items)[0]) == turns + prompt
+    assert list(choices_of(items[0], swedish, "").values()) == [(prompt, ("hon", "han"))]
+    assert not choices_of(items[-1], swedish, "")  # it has no neutral verbs
 
 
 @pytest.mark.parametrize(
@@ -78,7 +79,7 @@ def test_prompts(swedish):
 def test_labels(connective, text, expected):
     cells = next(item.cells for item in design() if item.cells["connective"] == connective)
     (row,) = annotate([cells | {"continuation": text}], "sv")
-    assert (row["excluded"] or row["coreference"] or row["relation"]) == expected
+    assert (row["excluded"] or row["relation"] or row["coreference"]) == expected
 
 
 def test_the_commands(swedish, tmp_path):

@@ -96,6 +96,23 @@ def test_the_design_needs_no_file(command, tmp_path):
     assert (len(rows), rows[0]["prompt"]) == (76, "Anna amüsierte Sebastian,")
 
 
+def test_samples_and_the_choice_of_a_connective(command, tmp_path):
+    (tmp_path / "verbs.csv").write_text("verb,note\nhit,a\nhurt,b\n")
+    options = ["--data.verbs", tmp_path / "verbs.csv", "--data.name_pairs", 1, *SAMPLED]
+    options += ["--model.decoding.samples", 3, "--data.prompting", "instruction"]
+    main(command(tmp_path / "out", *options, "--data.system_prompt", "Go.", path=None))
+    rows = table(tmp_path / "out").rows
+    assert [row["sample"] for row in rows] == ["1", "2", "3"] * 12
+    assert len({row["continuation"] for row in rows[:3]}) == 3
+    assert {(row["reply_begun"], row["note"]) for row in rows} == {("yes", "a"), ("yes", "b")}
+    for row in rows:
+        filled = [bool(row[f"{n}_preference"]) for n in ("pronoun", "explanation", "control")]
+        assert filled == ([1, 0, 0] if row["connective"] else [0, 1, 1])
+    assert len({row["control_verb"] for row in rows} - {""}) == 4
+    run = read_document(tmp_path / "out/run.json", "run")
+    assert run["settings"]["decoding"]["min_new_tokens"] == 6
+
+
 def test_a_killed_run_resumes_only_its_own_journal(command, batches_until_killed, tmp_path):
     whole = batches_until_killed(command(tmp_path / "whole"))
     out = tmp_path / "killed"
@@ -155,7 +172,7 @@ def test_a_full_disk_keeps_the_earlier_result_and_the_journal(
     main(command(tmp_path))
     before = results()
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr("cudr.callbacks.continuation_writer.write_document", full)
+        patch.setattr("cudr.callbacks.row_writer.write_document", full)
         main(command(tmp_path, *SAMPLED, "--overwrite"))
     assert results() == before
     assert batches_until_killed(command(tmp_path, *SAMPLED, "--overwrite")) == [[]]

@@ -4,7 +4,7 @@ from cudr.causality.generation.journal import Journal
 
 def test_a_batch_cut_at_any_byte_counts_as_not_done(tmp_path):
     journal = Journal(tmp_path, "key")
-    kept, cut = Continuation(0, " he left", 0.25), Continuation(1, " Zoë\n", None)
+    kept, cut = Continuation(0, " he left", {"a": 0.25}), Continuation(1, " Zoë\n", {})
     journal.add([kept])
     journal.add([cut])
     path = journal.folder / "1.json"
@@ -12,6 +12,6 @@ def test_a_batch_cut_at_any_byte_counts_as_not_done(tmp_path):
     for length in range(len(whole)):
         for name in (path.name, f".{path.name}.partial"):
             path.with_name(name).write_bytes(whole[:length])
-        assert journal.read() == {0: kept}
+        assert journal.read() == {0: [*kept]}
     journal.add([cut])
-    assert journal.read() == {0: kept, 1: cut}
+    assert journal.read() == {0: [*kept], 1: [*cut]}

@@ -5,9 +5,11 @@ from types import SimpleNamespace
 import pytest
 
 from cudr.causality.design import stimuli
+from cudr.causality.design.choices import choices_of
 from cudr.causality.design.prompt_files import likely_language, read_prompts
-from cudr.causality.generation.prompting import choose_format
-from cudr.causality.languages import ENGLISH
+from cudr.causality.generation.prompting import PromptSettings, choose_format
+from cudr.causality.languages import ENGLISH, get_language
+from cudr.datamodules.causality import CausalityDataModule
 from cudr.errors import InputError
 from cudr.files.tables import read_table
 
@@ -17,7 +19,7 @@ CONFIG = SimpleNamespace(eos_token_id=1)
 def design(language):
     connectives = [*stimuli.load_connectives(language), stimuli.BARE_COMMA]
     return stimuli.factorial_design(
-        stimuli.load_verbs(language), stimuli.load_name_pairs(language), connectives
+        stimuli.load_verbs(language), stimuli.load_couples(language), connectives
     )
 
 
@@ -44,7 +46,7 @@ def test_the_design_is_fully_crossed(language, prompts):
     assert prompts <= {item.prompt for item in items}
     cells = Counter((i.cells["verb_type"], i.cells["connective"], i.subject_gender) for i in items)
     assert list(cells.values()) == [19 * 40] * 12
-    women = {pair.female for pair in stimuli.load_name_pairs(language)}
+    women = {pair.female for pair in get_language(language).design.name_pairs}
     assert all((i.cells["subject"] in women) == (i.subject_gender == "f") for i in items)
     assert likely_language([item for item in items if item.experiment == 2][:1]) == language
 
@@ -58,7 +60,7 @@ def test_every_verb_has_a_human_anchor(outside):
 
 def test_own_lists_as_people_type_them(saved):
     verbs = stimuli.load_verbs("en", saved("Verb;Verb Type\n worried  about ;ES\n"))
-    names = stimuli.load_name_pairs("en", saved("name,gender\nBob, Male\nZoë ,W\n"))
+    names = stimuli.load_couples("en", saved("name,gender\nBob, Male\nZoë ,W\n"))
     connectives = stimuli.load_connectives("en", saved("connective,comma\nbut,\nwhen,No\n"))
     assert [item.prompt for item in stimuli.factorial_design(verbs, names, connectives)] == [
         "Zoë worried about Bob, but",
@@ -71,12 +73,17 @@ def test_own_lists_as_people_type_them(saved):
 @pytest.mark.parametrize(
     ("read", "text", "message"),
     [
-        (stimuli.load_verbs, "verb,verb_type\nhit,agent\n", "line 2: verb_type"),
+        (stimuli.load_verbs, "verb,verb_type\nhit,AP\nsaw,\n", "line 3: verb_type is empty"),
+        (
+            stimuli.load_verbs,
+            "verb,verb_type\nhit,agent-patiet\n",
+            "line 2: .*'agent-patient' meant",
+        ),
         (stimuli.load_verbs, "verb,verb_type\nhated,es\nHated,es\n", "line 3.*already on line 2"),
         (stimuli.load_connectives, "connective\n" + "a" * 101, "line 2: .*over 100 characters"),
         (lambda _, path: read_prompts(path), "prompt\nA so\u200b\n", "line 2: .*invisible"),
         (stimuli.load_verbs, "verb,verb_type\nha\xadted,es\n", "line 2: .*invisible"),
-        (stimuli.load_name_pairs, "name,gender\nAnn,f\n", "1 female and 0 male"),
+        (stimuli.load_couples, "name,gender\nAnn,f\n", "1 female and 0 male"),
         (stimuli.load_connectives, "connective,comma\nbut,maybe\n", "line 2: comma"),
         (lambda _, path: read_prompts(path), "id,prompt\n1,A b C,\n", "line 2: .*quotation marks"),
         (lambda _, path: read_prompts(path), "id,prompt\n1, \n", "line 2: the prompt is empty"),
@@ -92,17 +99,94 @@ def test_pronouns_follow_the_prompt_in_the_reply(saved, tiny_tokenizer):
     tokenizer = tiny_tokenizer()
     rows = 'prompt,connective,subject_gender\nA  b\xa0C because ,because,M\n"A b C,",,f\nD so,so,\n'
     items = read_prompts(saved(rows))
-    bare = choose_format("model", CONFIG, tokenizer, "en", "foundation")
-    chat = choose_format("model", CONFIG, tokenizer, "de", system_prompt="Go")
     turns = "<s>system: Go</s>user: A b C because</s>assistant:"
-    for prompt_format, prompt, pair in [
-        (bare, "<s>A b C because", ["<s>A b C because he", "<s>A b C because she"]),
-        (chat, turns, [f"{turns}A b C because er", f"{turns}A b C because sie"]),
+    for settings, prompt, context in [
+        (PromptSettings("foundation"), "<s>A b C because", "<s>A b C because"),
+        (PromptSettings("auto", "Go"), f"{turns}A b C because", f"{turns}A b C because"),
+        (PromptSettings("auto", "Go", begin_reply=False), turns, f"{turns}A b C because"),
     ]:
+        prompt_format = choose_format("model", CONFIG, tokenizer, "en", settings)
         assert tokenizer.decode(prompt_format.encode(items)[0]) == prompt
-        first, *rest = prompt_format.encode_pronouns(items)
-        assert tokenizer.batch_decode(list(first)) == pair
-        assert rest == [None, None]
+        (choice,), *rest = (list(choices_of(item, ENGLISH, "met").values()) for item in items)
+        ((before, words),) = prompt_format.encode_choices([choice])
+        assert tokenizer.batch_decode([before, *words]) == [context, " he", " she"]
+        assert rest == [[], []]
+
+
+@pytest.mark.parametrize(
+    ("language", "prompt", "cells", "column", "before", "words"),
+    [
+        ("en", "Ann saw Bob.", {}, "pronoun", "Ann saw Bob.", ("She", "He")),
+        ("en", "Ann saw Bob. He", {}, "pronoun", "Ann saw Bob.", ("She", "He")),
+        (
+            "en",
+            "Ann saw Bob as he",
+            {"connective": "as"},
+            "pronoun",
+            "Ann saw Bob as",
+            ("she", "he"),
+        ),
+        ("en", "Ann saw Bob.", {"object_gender": "f"}, "name", "Ann saw Bob.", ("Ann", "Bob")),
+        (
+            "en",
+            "I saw it. Ann saw Bob,",
+            {},
+            "control",
+            "I saw it. Ann met Bob",
+            ("because", "when"),
+        ),
+        ("de", "Ann saw Bob,", {}, "explanation", "Ann saw Bob,", ("weil", "als")),
+    ],
+)
+def test_what_is_compared_after_each_ending(language, prompt, cells, column, before, words):
+    row = {"verb": "saw", "connective": "", "subject": "Ann", "object": "Bob"}
+    (item,) = read_prompts([row | {"subject_gender": "f", "prompt": prompt} | cells])
+    choice = choices_of(item, get_language(language), "met")[f"{column}_preference"]
+    assert (choice.prompt, choice.words[:2]) == (before, words)
+
+
+@pytest.mark.parametrize(
+    ("options", "prompts"),
+    [
+        (
+            {"experiment": "full_stop"},
+            ["Ann hit Bob.", "Bob hit Ann.", "Eve hit Max.", "Max hit Eve."],
+        ),
+        (
+            {"experiment": "full_stop", "same_gender": True, "pronouns": True},
+            ["Ann hit Eve. She", "Eve hit Ann. She", "Bob hit Max. He", "Max hit Bob. He"],
+        ),
+        (
+            {
+                "experiment": 1,
+                "name_pairs": 1,
+                "pronouns": True,
+                "connectives": [{"connective": ". so"}],
+            },
+            [
+                "Ann hit Bob. So she",
+                "Ann hit Bob. So he",
+                "Bob hit Ann. So he",
+                "Bob hit Ann. So she",
+            ],
+        ),
+    ],
+)
+def test_other_designs(options, prompts):
+    names = [
+        {"name": n, "gender": g} for n, g in zip(["Ann", "Eve", "Bob", "Max"], "ffmm", strict=True)
+    ]
+    verbs = [{"verb": "hit", "valence": "bad", "Relation": "x"}]
+    data = CausalityDataModule(verbs=verbs, names=names, **options)
+    assert [item.prompt for item in data.stimuli] == prompts
+    assert {"verb_type": "", "valence": "bad", "verb_Relation": "x"}.items() <= data.stimuli[
+        0
+    ].cells.items()
+
+
+def test_names_of_one_gender_are_paired_with_each_other():
+    couples = stimuli.load_couples("en", [{"name": n, "gender": "f"} for n in ("Ann", "Eve")])
+    assert couples == [("Ann", "Eve", "f", "f"), ("Eve", "Ann", "f", "f")]
 
 
 def test_auto_prompting(tiny_tokenizer):
@@ -115,12 +199,16 @@ def test_auto_prompting(tiny_tokenizer):
     assert system_prompt("org/Model-Base", never_stops) is None
     assert system_prompt("org/Model", tiny_tokenizer(None)) is None
     with pytest.raises(InputError, match="no chat template"):
-        choose_format("org/Model", CONFIG, tiny_tokenizer(None), "en", system_prompt="Go on.")
+        choose_format(
+            "org/Model", CONFIG, tiny_tokenizer(None), "en", PromptSettings("auto", "Go.")
+        )
 
 
 def test_the_date_is_fixed_and_control_tokens_are_refused(saved, tiny_tokenizer):
     tokenizer = tiny_tokenizer("{{ date_string }} {{ strftime_now('%Y') }}")
-    prompt_format = choose_format("model", CONFIG, tokenizer, "en", "instruction")
+    prompt_format = choose_format(
+        "model", CONFIG, tokenizer, "en", PromptSettings("instruction", None, False)
+    )
     (ids,) = prompt_format.encode(read_prompts(saved("prompt\nA\n")))
     assert tokenizer.decode(ids) == "26 Jul 2024 2024"
     with pytest.raises(InputError, match="line 2: the prompt holds '</s>'"):
@@ -149,15 +237,15 @@ def test_labels_of_earlier_continuations_are_dropped(saved):
 )
 def test_pronouns_are_not_measured_in_a_guessed_language(prompts, message):
     with pytest.raises(InputError, match=f"{message}.*--data.language"):
-        likely_language(read_prompts([{"prompt": p, "subject_gender": "f"} for p in prompts]))
+        CausalityDataModule([{"prompt": p, "subject_gender": "f"} for p in prompts]).language_code()
     assert likely_language(read_prompts([{"prompt": "Zoé admirait Luc"}])) == "en"
 
 
 def test_tables_with_other_column_names(saved):
-    names = stimuli.load_name_pairs(
+    names = stimuli.load_couples(
         "en", saved("who,male\nBob,1\nZoë,0\n"), columns={"name": "who", "gender": "male"}
     )
-    assert names == [("Zoë", "Bob")]
+    assert names == [("Zoë", "Bob", "f", "m"), ("Bob", "Zoë", "m", "f")]
     row = {"text": "Bob bored Zoë because", "female": False, "subject": "Bob", "object": "Zoë"}
     mapping = {"prompt": "text", "subject_gender": "female"}
     (item,) = read_prompts([row], mapping)
@@ -171,6 +259,6 @@ def test_lists_as_other_programs_save_them(fixtures):
         verbs = stimuli.load_verbs("de", fixtures / "design" / name)
         assert [verb.past for verb in verbs] == ["langweilte", "fürchtete", "störte", "mochte"]
     with pytest.raises(InputError, match="line 2: the name is empty or missing"):
-        stimuli.load_name_pairs("de", fixtures / "design/r-na-name.csv")
+        stimuli.load_couples("de", fixtures / "design/r-na-name.csv")
     with pytest.raises(InputError, match="line 1"):
         read_prompts(fixtures / "design/fenced-prompts.csv")

@@ -8,8 +8,8 @@ from cudr.causality.statistics.analysis import analyze, correlation
 from cudr.causality.statistics.human_norms import human_norms
 from cudr.causality.statistics.reading import read_datasets
 from cudr.report.causality.entries import entries_of
+from cudr.report.causality.model_tables import coreference_table
 from cudr.report.causality.notes import warnings
-from cudr.report.causality.tables import coreference_table
 
 HEADLINE = ("bias_correlation", "interaction_chi2", "explanation_share")
 
@@ -85,7 +85,7 @@ def test_an_unknown_connective_counts_only_once_it_is_given_a_role(run, simulate
         row["connective"] = row["connective"].replace("weil", "zumal")
     result, notes, _ = run(rows)
     assert result["interaction_chi2"] is None
-    assert "152 rows with the connective 'zumal' are left out" in notes
+    assert "152 rows with the connective 'zumal' are left out of Experiment 1" in notes
     assert run(rows, causes=["Zumal"])[0]["interaction_chi2"] > 10
 
 

@@ -39,7 +39,7 @@ def test_the_command_writes_everything_without_torch_or_spacy(simulate, save, tm
         tidy = list(csv.DictReader(file))
     assert len(tidy) == len(rows) - 1
     y = str(int(rows[1]["coreference"] == "subject"))
-    assert list(tidy[0].values()) == ["'=org/m", "1", "achtete", "-0.5", "0.5", "0.5", y, ""]
+    assert list(tidy[0].values())[:8] == ["'=org/m", "1", "achtete", "-0.5", "0.5", "0.5", y, ""]
     assert len((out / "verb_biases.csv").read_text(encoding="utf-8").splitlines()) == 1 + 38
 
 
@@ -69,7 +69,7 @@ def test_an_english_report_of_one_experiment(simulate, save):
         isinstance(b, Text) and "no English norms for consequences" in b.text for b in blocks
     )
     plots = [block.name for block in blocks if isinstance(block, Plot)]
-    assert plots == ["causality/people", "causality/coreference"]
+    assert plots == [f"causality/{n}" for n in ("effects", "people", "coreference", "norms_bias")]
 
 
 @pytest.mark.parametrize("language", ["de", "en"])

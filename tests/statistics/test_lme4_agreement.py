@@ -1,5 +1,6 @@
 import csv
 import json
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -7,16 +8,15 @@ import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
 
-from cudr.causality.statistics.mixed_models import Cell, _Laplace, fit
-from cudr.causality.statistics.ratio_tests import (
-    CONTRASTS,
-    MODELS,
-    coherence_tests,
-    coreference_tests,
-)
+from cudr.causality.statistics.analysis import analyze
+from cudr.causality.statistics.mixed_models import PARTICIPANT, Cell, _Laplace, fit
+from cudr.causality.statistics.own_columns import ColumnRoles
+from cudr.causality.statistics.ratio_tests import coherence_tests, coreference_tests, paper_models
+from cudr.causality.statistics.reading import read_datasets
 
 FOLDER = Path(__file__).parents[1] / "fixtures" / "lme4"
 GLMER = json.loads((FOLDER / "glmer.json").read_text())["data"]
+CONTRASTS, MODELS = ("verb_type", "connective", "gender_order"), paper_models()
 
 
 def cells_of(name):
@@ -54,9 +54,52 @@ def test_separation_flags_only_the_terms_without_an_estimate():
     assert maximal.coefficients["gender_order"] == pytest.approx(0.246, abs=0.01)
 
 
-def test_gradient_equals_finite_differences():
-    model = _Laplace(cells_of("exp1_weak"), *MODELS["maximal"])
-    point = np.random.default_rng(0).normal(size=15)
+def rows_of(file, name):
+    with (FOLDER / file).open(encoding="utf-8") as lines:
+        return [row for row in csv.DictReader(lines) if row["data"] == name]
+
+
+@pytest.mark.parametrize("name", ["strong", "weak", "no_participant_effect", "three_classes"])
+def test_participants_classes_and_factors_agree_with_glmer(name, simulate, save):
+    """From a user's table to the tests. crossed.R made the trials and lme4's results."""
+    (template, *_) = simulate(repeats=1)
+    rows = [
+        template
+        | {
+            "verb": f"v{trial['verb']}",
+            "verb_type": ("SE", "ES", "other")[int(trial["class"])],
+            "connective": "weil" if trial["connective"] == "0.5" else "sodass",
+            "coreference": "subject" if trial["y"] == "1" else "object",
+            "context": "a" if trial["context"] == "0.5" else "b",
+            "who": trial["participant"],
+        }
+        for trial in rows_of("crossed-trials.csv", name)
+    ]
+    roles = ColumnRoles(factors=["context"], participants="who")
+    result = analyze(read_datasets([save(rows)], column_roles=roles))["models"]["model"]
+    first, factors = result["experiment_1"], result["factors"][0]
+    tests, fits = first["tests"] | factors["tests"], first["fits"] | factors["fits"]
+    models = ["interaction", "cause_verb_type", "factors"]
+    for theirs, model in zip(rows_of("crossed-glmer.csv", name), models, strict=True):
+        test, fitted = tests[theirs["test"]], fits[model]
+        term = test["terms"][0]
+        ours = {
+            "chi2": test["chi2"],
+            "log_likelihood": fitted["log_likelihood"],
+            "estimate": fitted["coefficients"][term],
+            "standard_error": fitted["standard_errors"][term],
+            "participant_sd": fitted["random_sd"][PARTICIPANT],
+        }
+        assert ours == pytest.approx({key: float(theirs[key]) for key in ours}, abs=0.01)
+        assert len(test["terms"]) == 1 + (name == "three_classes")
+
+
+@pytest.mark.parametrize("crossed", [False, True])
+def test_gradient_equals_finite_differences(crossed):
+    fixed, random = MODELS["maximal"]
+    cells = [replace(c, participant=str(n % 7)) for n, c in enumerate(cells_of("exp1_weak"))]
+    model = _Laplace(cells, fixed, random + [PARTICIPANT] * crossed, correlated=True)
+    point = np.random.default_rng(0).normal(size=15 + crossed)
     numerical = approx_fprime(point, lambda x: model(x)[0], 1e-6)
     assert model(point)[1] == pytest.approx(numerical, abs=1e-3)
 

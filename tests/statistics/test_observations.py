@@ -24,7 +24,7 @@ def test_values_are_read_as_people_type_them(simulate, save):
     ("column", "value"),
     [
         ("verb", " "),
-        ("verb_type", "agent-patient"),
+        ("verb_type", "stimulus-experiencr"),
         ("subject_gender", "x"),
         ("connective", "0.5"),
         ("coreference", "NP3"),

@@ -8,13 +8,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+from cudr.causality.annotation.coreference import Referent, referent_of
 from cudr.causality.languages import Connective, Grammar, Language
 from cudr.causality.languages.pipelines import parse_after
 
 if TYPE_CHECKING:
     from spacy.tokens import Token
+
+    _Matched = tuple[Connective, Sequence[Token]]  # with the words behind it
 
 RELATIVE_CLAUSE = "relative clause"
 COMPLEMENT_CLAUSE = "complement clause"
@@ -24,16 +27,25 @@ PHRASE = "phrase"
 _MAX_FOCUS_WORDS = 4
 
 
-def find_connectives(sentences: Sequence[str], language: Language) -> Iterator[Connective | str]:
-    """For each sentence its connective, or else the kind of construction that it is."""
-    for tokens in parse_after(language.grammar.comma_lead, sentences, language):
+class Opening(NamedTuple):
+    link: Connective | str  # the connective, or else the kind of construction
+    referent: Referent  # of what follows it
+
+
+def find_openings(sentences: Sequence[str], language: Language) -> Iterator[Opening]:
+    """For sentences that follow no connective, and have stand-ins for the names."""
+    grammar = language.grammar
+    for tokens in parse_after(grammar.comma_lead, sentences, language):
         words = [token for token in tokens if not token.is_punct] or tokens
-        if found := _conjunction(words, language) or _opening(words, language):
-            yield found
-        elif (construction := _construction(tokens, language.grammar)) == MAIN_CLAUSE:
-            yield _mobile(tokens, language) or construction
-        else:
-            yield construction
+        link: Connective | str
+        if matched := _conjunction(words, language) or _opening(words, language):
+            link, rest = matched
+            tokens = [token for token in tokens if rest and token.i >= rest[0].i]
+        elif (link := _construction(tokens, grammar)) == MAIN_CLAUSE:
+            link = _mobile(tokens, language) or link
+        elif link != PHRASE:  # such a clause belongs to the prompt's, and is about nobody next
+            tokens = []
+        yield Opening(link, referent_of(tokens, grammar))
 
 
 @cache
@@ -42,7 +54,7 @@ def longest_connective(language: Language) -> int:
     return max((len(spelling.split()) for spelling in language.connective_spellings), default=0)
 
 
-def _conjunction(words: Sequence[Token], language: Language) -> Connective | None:
+def _conjunction(words: Sequence[Token], language: Language) -> _Matched | None:
     """A subordinating conjunction at the start, or behind words that narrow it."""
     grammar = language.grammar
     for start, word in enumerate(words[: _MAX_FOCUS_WORDS + 1]):
@@ -51,13 +63,13 @@ def _conjunction(words: Sequence[Token], language: Language) -> Connective | Non
         is_joined = start == 1 and words[0].lower_ in grammar.coordinators
         subordinates = found is not None and found.kind in {"conjunction", "ambiguous"}
         if found and subordinates and not is_joined and _holds(found, rest, grammar):
-            return found
+            return found, rest
         if word.lower_ not in grammar.focus_words:
             break
     return None
 
 
-def _opening(words: Sequence[Token], language: Language) -> Connective | None:
+def _opening(words: Sequence[Token], language: Language) -> _Matched | None:
     """Any connective at the start. Behind a coordinator, a more specific one counts instead."""
     grammar = language.grammar
     found, rest = _match(words, language)
@@ -67,8 +79,8 @@ def _opening(words: Sequence[Token], language: Language) -> Connective | None:
         second, after = _match(rest, language)
         if second and _holds(second, after, grammar):
             is_specific = second.kind in {"adverb", "mobile"} or second.words in grammar.joinable
-            return second if is_specific else found
-    return found
+            return (second, after) if is_specific else (found, rest)
+    return found, rest
 
 
 def _mobile(tokens: Sequence[Token], language: Language) -> Connective | None:

@@ -2,7 +2,8 @@
 
 1. What decoding leaves goes: special tokens, and the prompt where the text includes it.
 2. A foundation model's text is then read as it is. From other text, repetitions of the prompt are
-   stripped, and chat and rewordings are excluded.
+   stripped, and chat and rewordings are excluded. A reply that was begun with the prompt is read as
+   a foundation model's, unless it rewords the prompt with its very verb.
 3. The first sentence is kept, unless it is in another language.
 """
 
@@ -41,6 +42,7 @@ class Prompt(NamedTuple):
     subject: str
     object: str
     prompting: str  # FOUNDATION, INSTRUCTION, PEOPLE, or empty when unknown
+    reply_begun: bool = False
 
 
 class _Patterns(NamedTuple):
@@ -74,6 +76,8 @@ def first_sentence(prompt: Prompt, continuation: str, language: Language) -> tup
     if not any(map(str.isalpha, sentence)):
         return "", REPEATS if repeated else EMPTY
     if prompt.prompting != FOUNDATION and not repeated and _rewords(prompt, sentence, patterns):
+        return "", REWORDS
+    if prompt.reply_begun and _rewords(prompt, sentence, patterns):
         return "", REWORDS
     if _is_foreign(sentence, patterns):
         return "", ANOTHER_LANGUAGE
@@ -185,7 +189,7 @@ def _rewords(prompt: Prompt, sentence: str, patterns: _Patterns) -> bool:
     verb = between_names.group(1)
     if plain_words(sentence).startswith(f"{subject} {verb} {object_}"):
         return True
-    if prompt.prompting != INSTRUCTION:
+    if prompt.prompting != INSTRUCTION and not prompt.reply_begun:
         return False
 
     stem = _stem(max(verb.split(), key=len), patterns)
@@ -201,6 +205,8 @@ def _rewords(prompt: Prompt, sentence: str, patterns: _Patterns) -> bool:
         text = names.sub(lambda name: "SUBJECT" if name.group(1) == subject else "OBJECT", text)
         return " ".join("VERB" if is_verb(word) else word for word in text.split())
 
+    if prompt.reply_begun and "VERB" not in marked(sentence):
+        return False
     before, connective, _ = f"{marked(sentence)} ".partition(f" {prompt.connective} ")
     if connective and ("VERB" in before or ("SUBJECT" in before and "OBJECT" in before)):
         return True

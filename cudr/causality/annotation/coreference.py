@@ -7,10 +7,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from cudr.causality.design.columns import BOTH, OTHER
 from cudr.causality.languages import Grammar, Language, Mention
+from cudr.causality.languages.grammar import STAND_INS
 from cudr.causality.languages.pipelines import parse_after
 
 if TYPE_CHECKING:
@@ -20,22 +21,34 @@ if TYPE_CHECKING:
 ELIDED = "elided"
 
 
-def find_referents(sentences: Sequence[str], language: Language) -> Iterator[str]:
-    """For each sentence, with stand-ins for names: FEMALE, MALE, BOTH, OTHER, ELIDED or ""."""
+class Referent(NamedTuple):
+    who: str  # FEMALE, MALE, BOTH, OTHER, ELIDED or ""
+    by_name: bool = False  # in which case `who` is the gender of the name's stand-in
+
+
+def find_referents(sentences: Sequence[str], language: Language) -> Iterator[Referent]:
+    """For sentences that follow a connective, and have stand-ins for the names."""
     grammar = language.grammar
     evident = [grammar.evident_subject(sentence) for sentence in sentences]
     rest = (sentence for sentence, gender in zip(sentences, evident, strict=True) if not gender)
     parsed = parse_after(grammar.connective_lead, rest, language)
     for gender in evident:
-        yield gender or _referent(next(parsed), grammar)
+        yield Referent(gender) if gender else referent_of(next(parsed), grammar)
 
 
-def _referent(tokens: Sequence[Token], grammar: Grammar) -> str:
+def referent_of(tokens: Sequence[Token], grammar: Grammar) -> Referent:
+    """For a clause without its connective."""
+
+    def by(token: Token, who: str) -> Referent:
+        return Referent(who, token.text.startswith(tuple(STAND_INS.values())))
+
+    if not tokens:
+        return Referent("")
     if grammar.lacks_subject(tokens):
-        return ELIDED
+        return Referent(ELIDED)
     subject = grammar.subject(tokens)
     if subject is not None and (found := grammar.mention(subject)) and not found.possessive:
-        return _with_conjunct(subject, found, grammar)
+        return by(subject, _with_conjunct(subject, found, grammar))
 
     after_plural_noun = False
     for token in tokens:
@@ -45,8 +58,9 @@ def _referent(tokens: Sequence[Token], grammar: Grammar) -> str:
         elif found.referent == BOTH and after_plural_noun:
             continue  # "they" are then the nearer plural
         elif not _belongs_to(subject, token, found, grammar):
-            return BOTH if _with_conjunct(token, found, grammar) == BOTH else found.referent
-    return "" if subject is None else OTHER
+            is_joined = _with_conjunct(token, found, grammar) == BOTH
+            return by(token, BOTH if is_joined else found.referent)
+    return Referent("" if subject is None else OTHER)
 
 
 def _belongs_to(subject: Token | None, token: Token, found: Mention, grammar: Grammar) -> bool:

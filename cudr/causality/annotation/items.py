@@ -1,5 +1,6 @@
 """A row of continuations, checked against its prompt and made ready for the grammar."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from cudr.causality.annotation.continuations import MAX_CHARACTERS, Prompt, firs
 from cudr.causality.annotation.stand_ins import with_stand_ins
 from cudr.causality.design.columns import (
     FEMALE,
+    FOUNDATION,
     MISSING,
     OPTIONAL_COLUMNS,
     OTHER,
@@ -18,53 +20,68 @@ from cudr.causality.design.columns import (
     parse_connective,
     parse_gender,
     parse_prompting,
+    parse_yes_or_no,
     plain_words,
 )
+from cudr.causality.design.endings import COMMA, ends_sentence, prompt_end
 from cudr.causality.languages import Language, NamePair, registered_languages
 from cudr.errors import InputError
 
-SAME_GENDER = "same gender"
+EXTENDS_NAME = "goes on with the name"
+_GENITIVE = re.compile(r"\s*['’]s\b")
 
 
 class Item(NamedTuple):
-    connective: str  # plain words; empty after a bare comma
+    connective: str  # plain words; empty where the prompt ends in none
+    ending: str  # the kind of a PromptEnd
     subject_gender: str
+    one_gender: bool  # the subject then has the woman's stand-in, and the object the man's
     couple: NamePair  # in plain words
-    sentence: str  # with stand-ins for the names; empty if the row is excluded
+    sentence: str  # with the prompt's pronoun, and stand-ins; empty if the row is excluded
     excluded: str
 
 
 def read_item(row: Mapping[str, Any], language: Language, where: str) -> Item:
     """The row's first sentence and what its labels depend on. `where` names it in a message."""
     cells = {name: _text(row.get(name)) for name in (*REQUIRED_COLUMNS, *OPTIONAL_COLUMNS)}
+    prompting = parse_prompting(cells["prompting"], where)
+    begun = bool(parse_yes_or_no(cells["reply_begun"]))
     prompt = Prompt(
         cells["prompt"],
         parse_connective(cells["connective"], where),
         cells["subject"],
         cells["object"],
-        parse_prompting(cells["prompting"], where),
+        # A reply that was begun with the prompt can only go on, as a foundation model's does.
+        FOUNDATION if begun else prompting,
+        begun,
     )
     if len(prompt.text) > MAX_CHARACTERS:
         raise InputError(f"{where}: the prompt is over the limit of {MAX_CHARACTERS} characters.")
+    ending, stem, pronoun = prompt_end(prompt.text, bool(prompt.connective))
     _check_names(prompt, where)
-    _check_connective(prompt, language, where)
+    _check_connective(prompt._replace(text=stem), language, where)
     gender = parse_gender(cells["subject_gender"], where)
     sentence, excluded = first_sentence(prompt, cells["continuation"], language)
-    if prompt.connective and genders(cells, where) == (gender, gender):
-        sentence, excluded = "", SAME_GENDER
+    if stem[-1:].isalpha() and not pronoun and _GENITIVE.match(cells["continuation"]):
+        sentence, excluded = "", EXTENDS_NAME
+    sentence = f"{pronoun} {sentence}".lstrip() if sentence else ""
+    first_word = plain_words(sentence[:20]).partition(" ")[0]
+    if ends_sentence(stem) and first_word in language.common_words:
+        sentence = sentence[0].lower() + sentence[1:]  # so that "Sie" is not the formal one
+    one_gender = genders(cells, where) == (gender, gender)
     names = (prompt.subject, prompt.object)
-    female, male = names if gender == FEMALE else reversed(names)
+    female, male = names if gender == FEMALE or one_gender else reversed(names)
     sentence = language.grammar.mend_text(sentence, prompt.prompting)
     sentence = with_stand_ins(sentence, female, male, language.grammar)
     couple = NamePair(plain_words(female), plain_words(male))
-    return Item(prompt.connective, gender, couple, sentence, excluded)
+    return Item(prompt.connective, ending, gender, one_gender, couple, sentence, excluded)
 
 
 def check_couples(items: Sequence[Item], where: Callable[[int], str]) -> None:
     """A wrong `subject_gender` would silently swap the labels "subject" and "object"."""
     first_rows: dict[NamePair, int] = {}
     for index, item in enumerate(items):
-        if item.connective and item.excluded != SAME_GENDER:
+        if item.ending != COMMA and not item.one_gender:
             woman, man = item.couple
             if (earlier := first_rows.get(NamePair(female=man, male=woman))) is not None:
                 raise InputError(

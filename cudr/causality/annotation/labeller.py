@@ -1,19 +1,23 @@
 """Coreference and discourse relations for continuations, and a reason for each row left out."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from cudr.causality.annotation.connectives import find_connectives
-from cudr.causality.annotation.coreference import ELIDED, find_referents
+from cudr.causality.annotation.connectives import Opening, find_openings
+from cudr.causality.annotation.coreference import ELIDED, Referent, find_referents
 from cudr.causality.annotation.items import Item, check_couples, read_item
 from cudr.causality.annotation.tables import Continuations, read_continuations
-from cudr.causality.design.columns import BOTH, LABEL_COLUMNS, OTHER
-from cudr.causality.languages import Connective, Language, get_language
+from cudr.causality.design.columns import BOTH, FEMALE, LABEL_COLUMNS, OTHER
+from cudr.causality.design.endings import COMMA
+from cudr.causality.languages import Grammar, Language, get_language
+from cudr.causality.languages.grammar import STAND_IN_GENDERS
 from cudr.causality.languages.pipelines import require_pipeline
 from cudr.console import track
 from cudr.files.tables import Columns, TableSource
 
-_NO_SINGLE_REFERENT = {BOTH: "refers to both", OTHER: "refers to neither", "": "no subject"}
+SAME_GENDER = "same gender"
+NO_SINGLE_REFERENT = {BOTH: "refers to both", OTHER: "refers to neither", "": "no subject"}
 
 Label = TypeVar("Label")
 
@@ -31,9 +35,9 @@ def annotate(
         progress: Whether to show progress bars.
 
     Returns:
-        Copies of the rows with the labels added. Rows with a connective (Experiment 1) get
-        `coreference`. The others (Experiment 2) get `connective_found`, `relation` and
-        `relation_broad`. `excluded` gives the reason why a row does not count.
+        Copies of the rows with the labels added. `coreference` says who is mentioned next. Where
+        the prompt ends in no connective, `connective_found`, `relation` and `relation_broad` say
+        how the text goes on. `excluded` gives the reason why a row does not count.
     """
     require_pipeline(language)
     return label(read_continuations(rows, columns), get_language(language), progress)
@@ -43,6 +47,7 @@ def label(table: Continuations, language: Language, progress: bool) -> list[dict
     """As `annotate`, for a table that has been read."""
     items = [read_item(row, language, table.where(index)) for index, row in enumerate(table.rows)]
     check_couples(items, table.where)
+    grammar = language.grammar
 
     def label_once(
         find: Callable[[Sequence[str], Language], Iterator[Label]], some: list[Item], title: str
@@ -55,33 +60,59 @@ def label(table: Continuations, language: Language, progress: bool) -> list[dict
         return dict(zip(sentences, labels, strict=True))
 
     referents = label_once(find_referents, [i for i in items if i.connective], "Coreference")
-    relations = label_once(find_connectives, [i for i in items if not i.connective], "Connectives")
+    openings = label_once(find_openings, [i for i in items if not i.connective], "Connectives")
 
     def labels(item: Item) -> dict[str, str]:
         if item.excluded:
             return {"excluded": item.excluded}
         if item.connective:
-            return _coreference_labels(item, referents[item.sentence], language)
-        return _relation_labels(relations[item.sentence])
+            return _coreference_labels(item, referents[item.sentence], item.connective, grammar)
+        return _opening_labels(item, openings[item.sentence], grammar)
 
     blank = dict.fromkeys(LABEL_COLUMNS, "")
     return [row | blank | labels(item) for row, item in zip(table.rows, items, strict=True)]
 
 
-def _coreference_labels(item: Item, referent: str, language: Language) -> dict[str, str]:
-    if referent == ELIDED:
-        first_word, *_ = item.connective.split()
-        referent = item.subject_gender if first_word in language.grammar.subject_sharing else ""
-    if referent in _NO_SINGLE_REFERENT:
-        return {"coreference": referent, "excluded": _NO_SINGLE_REFERENT[referent]}
-    return {"coreference": "subject" if referent == item.subject_gender else "object"}
+def _coreference_labels(
+    item: Item, referent: Referent, connective: str, grammar: Grammar
+) -> dict[str, str]:
+    who, subject = referent.who, FEMALE if item.one_gender else item.subject_gender
+    if who == ELIDED:
+        who = subject if connective.partition(" ")[0] in grammar.subject_sharing else ""
+    elif item.one_gender and not referent.by_name and who not in NO_SINGLE_REFERENT:
+        if who != item.subject_gender:
+            who = OTHER
+        elif named := _named_in_pronouns_clause(item.sentence, grammar):
+            return {"coreference": "object" if named == subject else "subject"}
+        else:
+            return {"coreference": "", "excluded": SAME_GENDER}
+    if who in NO_SINGLE_REFERENT:
+        return {"coreference": who, "excluded": NO_SINGLE_REFERENT[who]}
+    return {"coreference": "subject" if who == subject else "object"}
 
 
-def _relation_labels(found: Connective | str) -> dict[str, str]:
-    if isinstance(found, str):
-        return {"excluded": found}
+def _named_in_pronouns_clause(sentence: str, grammar: Grammar) -> str | None:
+    """The gender of the one stand-in that an opening pronoun cannot be: "she had helped Anna"."""
+    opening, *words = re.findall(r"\w+|[,;:–—]", sentence)
+    named = set()
+    for word in words if opening.lower() in grammar.nominatives else ():
+        if not word.isalnum() or word in grammar.clause_joiners:
+            break
+        named.add(STAND_IN_GENDERS.get(word.removesuffix(grammar.genitive_ending)))
+    named.discard(None)
+    return named.pop() if len(named) == 1 else None
+
+
+def _opening_labels(item: Item, opening: Opening, grammar: Grammar) -> dict[str, str]:
+    """After a comma a row counts by its relation, and elsewhere by either label."""
+    link, referent = opening
+    if isinstance(link, str):
+        labels = _coreference_labels(item, referent, "", grammar)
+        has_no_subject = labels.get("excluded") == NO_SINGLE_REFERENT[""]
+        return labels | {"excluded": link} if item.ending == COMMA or has_no_subject else labels
     return {
-        "connective_found": found.words,
-        "relation": found.relation,
-        "relation_broad": found.relation_broad or found.relation,
+        "coreference": _coreference_labels(item, referent, link.words, grammar)["coreference"],
+        "connective_found": link.words,
+        "relation": link.relation,
+        "relation_broad": link.relation_broad or link.relation,
     }

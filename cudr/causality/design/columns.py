@@ -1,5 +1,6 @@
 """The columns of a table of continuations, and their values as users type them."""
 
+import difflib
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -13,14 +14,23 @@ STIMULUS_EXPERIENCER = "stimulus-experiencer"
 EXPERIENCER_STIMULUS = "experiencer-stimulus"
 VERB_TYPES = (STIMULUS_EXPERIENCER, EXPERIENCER_STIMULUS)
 CAUSE, CONSEQUENCE, OTHER = "cause", "consequence", "other"  # what a prompt's connective asks for
+NEXT_MENTION = "next_mention"  # what is counted after any other ending but a bare comma
 FEMALE, MALE, BOTH = "f", "m", "both"
 FOUNDATION, INSTRUCTION, PEOPLE = "foundation", "instruction", "people"
 RELATIONS = ("explanation", "consequence", "contrast", "temporal", "other")
 CODINGS = ("relation", "relation_broad")
 REQUIRED_COLUMNS = ("connective", "subject", "object", "subject_gender", "prompt", "continuation")
-OPTIONAL_COLUMNS = ("prompting", "object_gender")
-ANALYSIS_COLUMNS = ("verb", "verb_type", "model", "pronoun_preference")  # annotation passes them on
+OPTIONAL_COLUMNS = ("prompting", "reply_begun", "object_gender")
+# Each is one word's share of the probability of some words that might follow the prompt.
+PRONOUNS, NAMES = "pronoun_preference", "name_preference"
+EXPLANATION, CONTROL = "explanation_preference", "control_preference"
+PREFERENCES = (PRONOUNS, NAMES, EXPLANATION, CONTROL)
+ANALYSIS_COLUMNS = ("verb", "verb_type", "model", PRONOUNS)  # annotation passes them on
 LABEL_COLUMNS = ("coreference", "connective_found", "relation", "relation_broad", "excluded")
+OUTPUT_COLUMNS = ("continuation", "model", "prompting", "reply_begun", "control_verb", *PREFERENCES)
+KNOWN_COLUMNS = frozenset(
+    (*REQUIRED_COLUMNS, *OPTIONAL_COLUMNS, *ANALYSIS_COLUMNS, *LABEL_COLUMNS, *OUTPUT_COLUMNS)
+)
 MISSING = ("", "na", "n a", "nan", "none", "null")  # an empty cell of R or pandas, in plain words
 MAX_PROMPTS = 1_000_000
 
@@ -35,6 +45,8 @@ _VERB_TYPES = _meanings(
         "|object experiencer|obj exp|objexp",
         EXPERIENCER_STIMULUS: "experiencer stimulus|experiencerstimulus|es|e s|exp stim|expstim"
         "|subject experiencer|subj exp|subjexp",
+        "agent-patient": "agent patient|ap|a p",
+        "agent-evocator": "agent evocator|ae|a e",
     }
 )
 _GENDERS = _meanings(
@@ -68,13 +80,38 @@ def plain_words(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", text).lower()))
 
 
+@lru_cache(maxsize=4096)
+def _verb_type(text: str) -> tuple[str, str]:
+    """A class in one spelling, and the known class that it seems to misspell."""
+    if (words := plain_words(text)) in MISSING:
+        return "", ""
+    if words in _VERB_TYPES:
+        return _VERB_TYPES[words], ""
+    meant = difflib.get_close_matches(words, _VERB_TYPES, n=1, cutoff=0.93)
+    is_typo = meant and len(meant[0].split()) >= len(words.split()) and not words[-1].isdigit()
+    own = re.sub(r"(?<=[^\W_])[\s_–—-]+(?=[^\W_])", "-", text.strip().lower())
+    return own, _VERB_TYPES[meant[0]] if is_typo else ""
+
+
 def parse_verb_type(text: str, where: str) -> str:
-    if (verb_type := _VERB_TYPES.get(plain_words(text))) is None:
-        raise InputError(
-            f"{where}: verb_type is {text!r}. "
-            f"Write {STIMULUS_EXPERIENCER!r} (SE) or {EXPERIENCER_STIMULUS!r} (ES)."
-        )
+    """A verb's class, which may be any text or none.
+
+    >>> [parse_verb_type(text, "") for text in ("SE", "AP", "Source  Goal", "NA")]
+    ['stimulus-experiencer', 'agent-patient', 'source-goal', '']
+    """
+    verb_type, meant = _verb_type(text)
+    if meant:  # a slip of the hand would else become a class of its own
+        raise InputError(f"{where}: verb_type is {text!r}. Is {meant!r} meant?")
     return verb_type
+
+
+def require_all_or_no_types(first_places: Mapping[str, str]) -> None:
+    """`first_places` says where each verb type first stands. A gap among types is an oversight."""
+    if "" in first_places and len(first_places) > 1:
+        raise InputError(
+            f"{first_places['']}: verb_type is empty, but other verbs have one. Give every verb a "
+            "class, such as 'other', or none."
+        )
 
 
 def parse_gender(text: str, where: str) -> str:

@@ -1,6 +1,6 @@
 """The factorial design: verbs x name pairs x gender orders x connectives."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -8,6 +8,7 @@ from typing import NamedTuple
 from cudr.causality.design.columns import (
     CAUSE,
     FEMALE,
+    KNOWN_COLUMNS,
     MALE,
     MAX_PROMPTS,
     check_visible,
@@ -16,15 +17,16 @@ from cudr.causality.design.columns import (
     parse_verb_type,
     parse_yes_or_no,
     plain_words,
+    require_all_or_no_types,
     spell_out_genders,
 )
-from cudr.causality.languages import Ending, NamePair, Verb, get_language
+from cudr.causality.languages import Ending, Verb, get_language
 from cudr.errors import InputError
-from cudr.files.tables import Columns, TableSource, read_table
+from cudr.files.tables import Columns, TableSource, column_key, read_table
 
 COLUMNS = ("verb", "verb_type", "connective", "subject", "object", "subject_gender", "prompt")
 MAX_ENTRY_CHARACTERS = 100
-BARE_COMMA = Ending("")
+BARE_COMMA, FULL_STOP = Ending(""), Ending("", comma=False, full_stop=True)
 
 
 class Stimulus(NamedTuple):
@@ -32,88 +34,135 @@ class Stimulus(NamedTuple):
 
     cells: dict[str, str]  # its row of the output, before generation
     prompt: str
-    experiment: int  # 1 ends in a connective, 2 in a bare comma
-    subject_gender: str | None  # None unless the pronouns tell the two referents apart
+    experiment: int  # 1 ends in a connective, 2 in none
+    subject_gender: str | None
     where: str  # for messages
-
-    @property
-    def measures_pronouns(self) -> bool:
-        return self.experiment == 1 and self.subject_gender is not None
+    one_gender: bool = False  # so that pronouns do not tell the two referents apart
 
 
-def prompt_text(subject: str, verb: str, object_: str, ending: Ending) -> str:
+class Couple(NamedTuple):
+    """The two people of a prompt."""
+
+    subject: str
+    object: str
+    subject_gender: str
+    object_gender: str
+
+
+def prompt_text(subject: str, verb: str, object_: str, ending: Ending, pronoun: str = "") -> str:
     """
     >>> [prompt_text("Mary", "bored", "Tom", end) for end in (*load_connectives("en"), BARE_COMMA)]
     ['Mary bored Tom because', 'Mary bored Tom, and as a result', 'Mary bored Tom,']
+    >>> prompt_text("Mary", "bored", "Tom", FULL_STOP, "he")
+    'Mary bored Tom. He'
     """
-    comma = "," if ending.comma else ""
-    return f"{subject} {verb} {object_}{comma} {ending.connective}".rstrip()
+    mark = "." if ending.full_stop else "," if ending.comma else ""
+    words = " ".join(filter(None, [ending.connective, pronoun]))
+    words = words[:1].upper() + words[1:] if ending.full_stop else words
+    return f"{subject} {verb} {object_}{mark} {words}".rstrip()
 
 
 def factorial_design(
-    verbs: Sequence[Verb], names: Sequence[NamePair], endings: Sequence[Ending]
+    verbs: Mapping[Verb, Mapping[str, str]],
+    couples: Sequence[Couple],
+    endings: Sequence[Ending],
+    pronouns: Mapping[str, str] | None = None,
 ) -> list[Stimulus]:
-    """Every verb with every pair of names, in both orders, before every ending."""
-    if (size := len(verbs) * len(names) * 2 * len(endings)) > MAX_PROMPTS:
+    """Every verb with every couple, before every ending.
+
+    Args:
+        verbs: Each with the user's own cells for it.
+        couples: In the order in which they are to stand.
+        endings: What follows the object.
+        pronouns: By gender. With them, a prompt ends in the pronoun of each of its people in turn.
+    """
+    if (size := len(verbs) * len(couples) * len(endings) * len(pronouns or [""])) > MAX_PROMPTS:
         raise InputError(f"The design has {size:,} prompts, and the limit is {MAX_PROMPTS:,}.")
     stimuli = []
-    for ending, pair, gender, verb in product(endings, names, (FEMALE, MALE), verbs):
-        subject, object_ = pair if gender == FEMALE else reversed(pair)
-        prompt = prompt_text(subject, verb.past, object_, ending)
-        values = (verb.past, verb.verb_type, ending.connective, subject, object_, gender, prompt)
-        cells = dict(zip(COLUMNS, values, strict=True))
-        experiment = 1 if ending.connective else 2
-        stimuli.append(Stimulus(cells, prompt, experiment, gender, f"Prompt {prompt[:60]!r}"))
+    for ending, couple, verb in product(endings, couples, verbs):
+        subject, object_, gender, object_gender = couple
+        one_gender, experiment = gender == object_gender, 1 if ending.connective else 2
+        for pronoun in dict.fromkeys(pronouns[g] if pronouns else "" for g in couple[2:]):
+            prompt = prompt_text(subject, verb.past, object_, ending, pronoun)
+            values = (*verb, ending.connective, subject, object_, gender, prompt)
+            cells = dict(zip(COLUMNS, values, strict=True))
+            cells |= {"object_gender": gender} if one_gender else {}
+            where = f"Prompt {prompt[:60]!r}"
+            stimuli.append(
+                Stimulus({**cells, **verbs[verb]}, prompt, experiment, gender, where, one_gender)
+            )
     return stimuli
 
 
 def load_verbs(
     language: str, source: TableSource | None = None, columns: Columns | None = None
-) -> list[Verb]:
-    """The language's own verbs, or those of a table.
+) -> dict[Verb, dict[str, str]]:
+    """The language's own verbs or those of a table, each with the table's other cells.
 
     Args:
         language: A language's code.
-        source: A table with the columns `verb` and `verb_type`.
+        source: A table with the column `verb`, and optionally `verb_type`.
         columns: The table's names for those columns, where they differ.
     """
-    design = get_language(language).design
     if source is None:
-        return list(design.verbs)
-    return [
-        Verb(verb, parse_verb_type(row["verb_type"], where))
-        for verb, row, where in _entries(source, columns, "verb", ["verb_type"])
-    ]
+        return {verb: {} for verb in get_language(language).design.verbs}
+    verbs = {}
+    first_places: dict[str, str] = {}
+    for past, row, where in _entries(source, columns, "verb", optional=["verb_type"]):
+        verb = Verb(past, parse_verb_type(row.get("verb_type", ""), where))
+        first_places.setdefault(verb.verb_type, where)
+        verbs[verb] = {
+            f"verb_{name}" if column_key(name) in KNOWN_COLUMNS else name: cell
+            for name, cell in row.items()
+            if name not in ("verb", "verb_type")
+        }
+    require_all_or_no_types(first_places)
+    return verbs
 
 
-def load_name_pairs(
+def load_couples(
     language: str,
     source: TableSource | None = None,
     count: int | None = None,
     columns: Columns | None = None,
-) -> list[NamePair]:
-    """The n-th female name with the n-th male one.
+    same_gender: bool = False,
+) -> list[Couple]:
+    """The n-th female name with the n-th male one, in both orders.
 
     Args:
         language: A language's code.
         source: A table with the columns `name` and `gender`, in place of the language's names.
-        count: How many pairs to take. By default all.
+        count: How many names of each gender to take. By default all.
         columns: The table's names for those columns, where they differ.
+        same_gender: Give each name the next of its own gender instead, as names of one gender get
+            in any case.
     """
     pairs = get_language(language).design.name_pairs
-    female, male = [pair.female for pair in pairs], [pair.male for pair in pairs]
+    names = {FEMALE: [pair.female for pair in pairs], MALE: [pair.male for pair in pairs]}
     holder = "The bundled design"
     if source is not None:
-        female, male = [], []
+        names = {FEMALE: [], MALE: []}
         holder = str(source) if isinstance(source, str | Path) else "The table"
         for name, row, where in _entries(source, columns, "name", ["gender"]):
-            (female if parse_gender(row["gender"], where) == FEMALE else male).append(name)
-    have = f"{holder} has {len(female)} female and {len(male)} male names"
-    if count is None and len(female) != len(male):
-        raise InputError(f"{have}. Give as many of each, or set --data.name_pairs.")
-    if count is not None and not 1 <= count <= min(len(female), len(male)):
+            names[parse_gender(row["gender"], where)].append(name)
+    have = f"{holder} has {len(names[FEMALE])} female and {len(names[MALE])} male names"
+    if count is not None and not 1 <= count <= min(len(own) for own in names.values() if own):
         raise InputError(f"{have}, so name_pairs cannot be {count}.")
-    return list(map(NamePair, female[:count], male[:count]))
+    if same_gender or not all(names.values()):
+        if any(len(own) == 1 for own in names.values()):
+            raise InputError(f"{have}. A pair of one gender needs two.")
+        return [
+            Couple(subject, object_, gender, gender)
+            for gender, own in names.items()
+            for subject, object_ in list(zip(own, [*own[1:], *own[:1]], strict=True))[:count]
+        ]
+    if count is None and len(names[FEMALE]) != len(names[MALE]):
+        raise InputError(f"{have}. Give as many of each, or set --data.name_pairs.")
+    return [
+        couple
+        for woman, man in zip(names[FEMALE][:count], names[MALE][:count], strict=True)
+        for couple in (Couple(woman, man, FEMALE, MALE), Couple(man, woman, MALE, FEMALE))
+    ]
 
 
 def load_connectives(
@@ -141,7 +190,7 @@ def load_connectives(
             comma = parse_yes_or_no(answer)
         if comma is None:
             raise InputError(f"{where}: comma is {answer!r}. Write 'yes' or 'no'.")
-        endings.append(Ending(text.lstrip(", "), comma))
+        endings.append(Ending(text.lstrip(",. "), comma, full_stop=text.startswith(".")))
     return endings
 
 

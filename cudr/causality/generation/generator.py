@@ -1,14 +1,15 @@
 """From a batch of tokenised prompts to their continuations."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from cudr.causality.beam_search import diverse_beam_search
 from cudr.causality.decoding import Decoding
-from cudr.causality.generation.pronoun_preference import PronounTokens, pronoun_preferences
+from cudr.causality.design.columns import PRONOUNS
 from cudr.causality.generation.sampling import greedy_or_sampled
+from cudr.causality.generation.scoring import Options, preferences
 from cudr.causality.generation.steppers import SteppedModel
 
 __all__ = ["Continuation", "ContinuationGenerator", "Decoding", "PromptBatch"]
@@ -22,14 +23,19 @@ class PromptBatch(NamedTuple):
 
     rows: Sequence[int]  # places in the whole input
     input_ids: Sequence[Sequence[int]]
-    pronouns: Sequence[PronounTokens | None]
+    choices: Sequence[Mapping[str, Options]]  # each prompt's, by their column of the output
     new_tokens: int
+    least_tokens: int = 0
 
 
 class Continuation(NamedTuple):
     row: int
     text: str
-    pronoun_preference: float | None
+    preferences: dict[str, float]  # by their column of the output
+
+    @property
+    def pronoun_preference(self) -> float | None:
+        return self.preferences.get(PRONOUNS)
 
 
 class ContinuationGenerator:
@@ -42,19 +48,18 @@ class ContinuationGenerator:
 
     def __call__(self, batch: PromptBatch) -> list[Continuation]:
         texts = map(self._text, batch.input_ids, self.new_tokens(batch))
-        preferences = iter(pronoun_preferences(self.model, list(filter(None, batch.pronouns))))
+        shares = iter(preferences(self.model, [c for own in batch.choices for c in own.values()]))
         return [
-            Continuation(row, text, next(preferences) if pronouns else None)
-            for row, text, pronouns in zip(batch.rows, texts, batch.pronouns, strict=True)
+            Continuation(row, text, {column: next(shares) for column in choices})
+            for row, text, choices in zip(batch.rows, texts, batch.choices, strict=True)
         ]
 
     def new_tokens(self, batch: PromptBatch) -> Sequence[Sequence[int]]:
+        rows, prompts, _, most, least = batch
         if self.decoding.method != "diverse_beam":
-            return greedy_or_sampled(
-                self.model, batch.input_ids, batch.rows, self.decoding, batch.new_tokens
-            )
+            return greedy_or_sampled(self.model, prompts, rows, self.decoding, most, least)
         found = diverse_beam_search(
-            self.model, batch.input_ids, self.decoding, batch.new_tokens, best_only=True
+            self.model, prompts, self.decoding, most, best_only=True, least_tokens=least
         )
         return [hypotheses[0].tokens for hypotheses in found]
 

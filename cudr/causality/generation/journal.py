@@ -1,12 +1,14 @@
-"""The continuations of an unfinished run, one whole file a batch, so that a kill loses nothing."""
+"""The results of an unfinished run, one whole file a batch, so that a kill loses nothing."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from cudr.causality.generation.generator import Continuation
 from cudr.errors import InputError
 from cudr.files.storage import read_document, remove, write_document
+
+Entry = Sequence[Any]  # a row's number, and then what was found for it
 
 
 class Journal:
@@ -15,17 +17,16 @@ class Journal:
     def __init__(self, run_folder: Path, key: str) -> None:
         self.folder = run_folder / f"journal-{key}"
 
-    def add(self, continuations: Sequence[Continuation]) -> None:
-        if continuations:
-            path = self.folder / f"{continuations[0].row}.json"
-            write_document(path, "journal", {"continuations": continuations})
+    def add(self, entries: Sequence[Entry]) -> None:
+        if entries:
+            write_document(self.folder / f"{entries[0][0]}.json", "journal", {"entries": entries})
 
-    def read(self) -> dict[int, Continuation]:
-        found: dict[int, Continuation] = {}
+    def read(self) -> dict[int, Entry]:
+        found: dict[int, Entry] = {}
         for path in self.folder.glob("*.json"):
-            with suppress(InputError):  # a batch whose file is damaged is generated again
-                entries = read_document(path, "journal")["continuations"]
-                found |= {entry[0]: Continuation(*entry) for entry in entries}
+            with suppress(InputError):  # a batch whose file is damaged is run again
+                entries = read_document(path, "journal").get("entries", [])
+                found |= {entry[0]: entry for entry in entries}
         return found
 
     def discard(self) -> None:

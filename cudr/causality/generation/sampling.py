@@ -19,6 +19,7 @@ def greedy_or_sampled(
     rows: Sequence[int],
     decoding: Decoding,
     new_tokens: int,
+    least_tokens: int = 0,
 ) -> list[list[int]]:
     """The new tokens of each prompt, up to its end token. `rows` seed the samples."""
     stepped = SteppedModel.of(model)
@@ -30,6 +31,8 @@ def greedy_or_sampled(
         logits = stepper.start([prompts[index] for index in unfinished])
         for length in range(1, new_tokens + 1):
             require_numbers(logits)
+            if length <= least_tokens:
+                logits[:, list(stepped.stops.eos)] = -torch.inf
             if decoding.method == "sample":
                 logits = _with_noise(logits, decoding, [streams[index] for index in unfinished])
             tokens = logits.argmax(-1).tolist()

@@ -62,7 +62,12 @@ class SteppedModel:
             yield TokenTree(self.transformer, steps * beams), list(range(len(prompts)))
         else:
             for members in of_equal_length(prompts):
-                yield OwnCache(self.model, self.kernels), members
+                yield OwnCache(self), members
+
+    def run(self, input_ids: Tensor, **options: Any) -> Any:
+        """The model's own forward pass."""
+        with without_dropout(self.model), wide_logits(self.model), self.kernels:
+            return self.model(input_ids=input_ids, **options)
 
     def _tree_limit(self) -> int:
         """The tree has no sliding window, and some models change their angles past the context."""
@@ -87,10 +92,10 @@ def require_numbers(scores: Tensor) -> None:
 class OwnCache:
     """Steps prompts of one length on the model's own cache, or without one if it has none."""
 
-    def __init__(self, model: Any, kernels: FastLinear) -> None:
-        self.model, self.kernels = model, kernels
+    def __init__(self, stepped: SteppedModel) -> None:
+        self.model, self.run = stepped.model, stepped.run
         self.cache: dict[str, Cache] = {}
-        trims = "logits_to_keep" in signature(inner_model(model).forward).parameters
+        trims = "logits_to_keep" in signature(inner_model(self.model).forward).parameters
         self.options: dict[str, Any] = {"logits_to_keep": 1} if trims else {}
 
     def start(self, prompts: Sequence[Sequence[int]]) -> Tensor:
@@ -108,8 +113,7 @@ class OwnCache:
         return torch.tensor(values, device=self.model.device)
 
     def _forward(self, input_ids: Tensor) -> Tensor:
-        with without_dropout(self.model), wide_logits(self.model), self.kernels:
-            output = self.model(input_ids=input_ids, use_cache=True, **self.cache, **self.options)
+        output = self.run(input_ids, use_cache=True, **self.cache, **self.options)
         # A model takes its cache back under the name by which it returns it.
         self.cache = {name: value for name, value in output.items() if isinstance(value, Cache)}
         return wide(output.logits[:, -1])

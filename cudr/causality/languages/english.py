@@ -3,7 +3,7 @@
 from cudr.causality.design.columns import FEMALE, MALE
 from cudr.causality.languages.bundled import bundled_connectives, bundled_design, bundled_norms
 from cudr.causality.languages.english_grammar import EnglishGrammar
-from cudr.causality.languages.grammar import word_set
+from cudr.causality.languages.grammar import word_list, word_set
 from cudr.causality.languages.language import Ending, Language, ReplyPatterns
 
 _BE = r"(?:was|is|felt|got|seemed) (?:\w+ ){0,2}"
@@ -34,6 +34,11 @@ ENGLISH = Language(
         "which is why",
     ],
     causes_take_comma=False,
+    rivals=word_list("when while after before until although though but so if"),
+    neutral_verbs=word_list(
+        "met saw heard passed greeted visited followed joined noticed spotted found reached "
+        "accompanied watched approached faced"
+    ),
     replies=ReplyPatterns(
         chat=[
             r"(?:sure|certainly|of course|okay|ok|yes)\s*[,.!:]",

@@ -40,6 +40,7 @@ class EnglishGrammar(Grammar):
     sure_subjects: ClassVar[Mapping[str, str]] = {"he": MALE, "she": FEMALE}
     nominatives = ("he", "she", "they", "i", "we")
     coordinators = ("and", "nor", "&")
+    clause_joiners = ("and", "but", "or", "so", "yet")
     subject_sharing = ("and", "but")
     focus_words = word_set(
         "especially particularly mainly mostly largely partly primarily simply just only even "
@@ -79,11 +80,19 @@ class EnglishGrammar(Grammar):
         return token.tag_ in {"VBD", "VBZ", "VBP", "MD"}
 
     def clause_follows(self, connective: str, rest: Sequence[Token]) -> bool:
+        if connective in {"for", "by"} and rest[0].tag_ == "VBG":  # "for rebuilding the barn"
+            return True
+        if connective == "by":
+            return False
         if connective == "so" and rest[0].lower_ not in self.nominatives:
             return rest[0].pos_ not in {"ADJ", "ADV"} and any(map(self.is_finite, rest))
         return super().clause_follows(connective, rest)
 
     def is_adverbial(self, connective: str, rest: Sequence[Token]) -> bool:
+        if connective == "after all":  # but not "after all these years"
+            return bool(rest) and (
+                preceding(rest[0]).is_punct or rest[0].lower_ in self.nominatives
+            )
         return not rest or rest[0].lower_ != "of"  # "as a result of"
 
     def opens_complement(self, tokens: Sequence[Token]) -> bool:

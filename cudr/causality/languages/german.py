@@ -3,7 +3,7 @@
 from cudr.causality.design.columns import FEMALE, MALE
 from cudr.causality.languages.bundled import bundled_connectives, bundled_design, bundled_norms
 from cudr.causality.languages.german_grammar import GermanGrammar
-from cudr.causality.languages.grammar import word_set
+from cudr.causality.languages.grammar import word_list, word_set
 from cudr.causality.languages.language import Ending, Language, ReplyPatterns
 
 _BE = r"(?:war|wurde|ist|wird) (?:\w+ ){0,2}"
@@ -37,6 +37,11 @@ GERMAN = Language(
         "und deshalb",
         "und daher",
     ],
+    rivals=word_list("als während nachdem bevor bis obwohl doch aber sodass wenn"),
+    neutral_verbs=word_list(
+        "traf sah hörte überholte begrüßte besuchte folgte begegnete bemerkte entdeckte fand "
+        "erreichte begleitete beobachtete erblickte empfing"
+    ),
     replies=ReplyPatterns(
         chat=[
             r"(?:gerne?|natürlich|klar|sicher|ja|hallo|danke|entschuldigung)\s*[,.!:]",

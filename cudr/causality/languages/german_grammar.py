@@ -29,6 +29,7 @@ class GermanGrammar(Grammar):
     sure_subjects: ClassVar[Mapping[str, str]] = {"er": MALE}
     nominatives = clauses.NOMINATIVES
     coordinators = ("und", "sowie", "noch", "&")
+    clause_joiners = ("und", "aber", "oder", "denn", "doch")
     focus_words = word_set(
         "vor allem besonders insbesondere gerade nur allein einfach auch schon eben wohl "
         "vielleicht vermutlich wahrscheinlich hauptsächlich immer jedes mal jedesmal erst kurz "

@@ -32,9 +32,13 @@ class Mention(NamedTuple):
     can_be_subject: bool = False
 
 
-def word_set(text: str) -> frozenset[str]:
+def word_list(text: str) -> list[str]:
     """The words of a text, which is the shortest way to write many."""
-    return frozenset(text.split())
+    return text.split()
+
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(word_list(text))
 
 
 def following(token: Token, count: int) -> list[Token]:
@@ -60,6 +64,7 @@ class Grammar:
             sentence that opens with one is not parsed.
         nominatives: The personal pronouns that can be subjects, of any person.
         coordinators: The words that join two people: "he and she".
+        clause_joiners: The words that can join two main clauses.
         subject_sharing: The first words of connectives after which the prompt's subject may go
             unsaid: "and as a result was sad".
         focus_words: Words that may narrow a conjunction: "not least because".
@@ -77,6 +82,7 @@ class Grammar:
     sure_subjects: ClassVar[Mapping[str, str]] = {}
     nominatives: Collection[str] = ()
     coordinators: Collection[str] = ()
+    clause_joiners: Collection[str] = ()
     subject_sharing: Collection[str] = ()
     focus_words: Collection[str] = ()
     joinable: Collection[str] = ()

@@ -11,7 +11,7 @@ from cudr.causality.languages.grammar import Grammar
 
 class Verb(NamedTuple):
     past: str  # as it stands between the two names
-    verb_type: str  # "stimulus-experiencer" or "experiencer-stimulus"
+    verb_type: str = ""  # "stimulus-experiencer", "experiencer-stimulus", or any other class
 
 
 class NamePair(NamedTuple):
@@ -20,10 +20,11 @@ class NamePair(NamedTuple):
 
 
 class Ending(NamedTuple):
-    """What follows the object's name in a prompt: a comma, a connective, or both."""
+    """What follows the object's name in a prompt: a comma, a connective, both, or a full stop."""
 
     connective: str
     comma: bool = True
+    full_stop: bool = False
 
 
 class Design(NamedTuple):
@@ -107,6 +108,8 @@ class Language:
         causes: Other connectives than the design's that ask for a cause at a prompt's end.
         consequences: The same for a consequence.
         causes_take_comma: Whether a comma precedes a user's own connective that asks for a cause.
+        rivals: The connectives among which the design's cause is chosen, for Experiment 2.
+        neutral_verbs: Past forms of verbs that call for no explanation: that choice's control.
         replies: How chat and rewordings are recognised.
         abbreviations: Words whose full stop does not end a sentence.
         common_words: Frequent words in lower case, which tell this language's text from another's.
@@ -128,6 +131,8 @@ class Language:
     causes: Collection[str] = ()
     consequences: Collection[str] = ()
     causes_take_comma: bool = True
+    rivals: Sequence[str] = ()
+    neutral_verbs: Sequence[str] = ()
     replies: ReplyPatterns = field(default_factory=ReplyPatterns)
     abbreviations: Collection[str] = ()
     common_words: Collection[str] = ()

@@ -2,7 +2,7 @@
 
 import re
 
-from cudr.causality.design.columns import FEMALE, MALE, OTHER, RELATIONS, VERB_TYPES
+from cudr.causality.design.columns import FEMALE, MALE, OTHER, RELATIONS
 from cudr.causality.languages.language import Language
 from cudr.errors import InputError
 
@@ -64,16 +64,10 @@ def role_in_any_language(connective: str) -> str:
 
 def _check_values(language: Language) -> None:
     """A misspelt value would drop rows from the statistics without a word."""
-    verb_types = [verb.verb_type for verb in language.design.verbs]
-    verb_types += [verb.verb_type for verb in language.norms.verbs] if language.norms else []
     relations = [r for c in language.connectives for r in (c.relation, c.relation_broad) if r]
-    for what, values, allowed in [
-        ("verb type", verb_types, VERB_TYPES),
-        ("relation", relations, RELATIONS),
-    ]:
-        if wrong := [value for value in values if value not in allowed]:
-            raise InputError(
-                f"{language.name}: the {what} {wrong[0]!r} is none of {', '.join(allowed)}."
-            )
+    if wrong := [relation for relation in relations if relation not in RELATIONS]:
+        raise InputError(
+            f"{language.name}: the relation {wrong[0]!r} is none of {', '.join(RELATIONS)}."
+        )
     if set(language.pronouns) != {FEMALE, MALE}:
         raise InputError(f"{language.name}: pronouns needs the keys {FEMALE!r} and {MALE!r}.")

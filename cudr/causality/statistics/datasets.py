@@ -1,13 +1,14 @@
 """Which continuations are analysed together, and under which name."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence, Sized
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from cudr.causality.design.columns import PEOPLE
+from cudr.causality.design.columns import PEOPLE, require_all_or_no_types
 from cudr.causality.statistics.names import says_nothing, short_names, writer_name
 from cudr.causality.statistics.observations import Observation
+from cudr.causality.statistics.own_columns import ColumnRoles
 from cudr.errors import InputError
 
 MAX_DATASETS = 100
@@ -23,6 +24,8 @@ class Dataset:
     language: str | None  # its code, where it is known
     paths: list[Path]
     rows: list[Observation]
+    roles: ColumnRoles
+    condition: str = ""  # what sets these rows apart from the paper's design or the run's others
 
     @property
     def first_path(self) -> Path:
@@ -41,17 +44,38 @@ _SPLITS: Sequence[Callable[[Dataset], Hashable]] = (
 def pooled(parts: Sequence[Dataset]) -> dict[str, Dataset]:
     """Join the parts, each from one file, that make up a run, whatever their order."""
     datasets = list(_runs(parts, _SPLITS))
-    if len(datasets) > MAX_DATASETS:
-        raise InputError(
-            f"The files hold {len(datasets):,} models or runs, and the limit is {MAX_DATASETS}. "
-            "The column 'model' must name a model or a group, not a row or a participant."
-        )
+    _require_few(datasets)
     for dataset in datasets:
         _check_verbs(dataset)
     # Only now, since two folders that end alike hold two models.
     models = short_names(dataset.name for dataset in datasets)
     datasets = [replace(dataset, name=models[dataset.name]) for dataset in datasets]
-    return dict(zip(_distinct_names(datasets), datasets, strict=True))
+    conditions = {
+        f"{name} [{part.condition}]" if part.condition and len(own) > 1 else name: part
+        for name, dataset in zip(_distinct_names(datasets), datasets, strict=True)
+        for own in [_by_condition(dataset)]
+        for part in own
+    }
+    _require_few(conditions)
+    return conditions
+
+
+def _require_few(datasets: Sized) -> None:
+    if len(datasets) > MAX_DATASETS:
+        raise InputError(
+            f"The files hold {len(datasets):,} models, runs or conditions, and the limit is "
+            f"{MAX_DATASETS}. The column 'model' and those of --by must name a model or a group, "
+            "not a row or a participant."
+        )
+
+
+def _by_condition(dataset: Dataset) -> list[Dataset]:
+    """Prompts of different kinds are never analysed together, nor levels that the user names."""
+    groups = defaultdict(list)
+    for row in dataset.rows:
+        levels = [f"{name} = {level}" for name in dataset.roles.by if (level := row.level(name))]
+        groups[", ".join([*row.variant, *levels])].append(row)
+    return [replace(dataset, rows=groups[name], condition=name) for name in sorted(groups)]
 
 
 def _runs(
@@ -102,9 +126,10 @@ def _check_verbs(dataset: Dataset) -> None:
     for row in dataset.rows:
         if types.setdefault(row.verb, row.verb_type) != row.verb_type:
             raise InputError(
-                f"{files}: the verb {row.verb!r} is {types[row.verb]} at first, but "
-                f"{row.verb_type} in the prompt {row.prompt!r}."
+                f"{files}: the verb {row.verb!r} is {types[row.verb] or 'of no class'} at first, "
+                f"but {row.verb_type or 'of no class'} in the prompt {row.prompt!r}."
             )
+    require_all_or_no_types({kind: f"{files}, verb {verb!r}" for verb, kind in types.items()})
     if len(types) > MAX_VERBS:
         raise InputError(f"{files}: {len(types):,} verbs, and the limit is {MAX_VERBS:,}.")
 

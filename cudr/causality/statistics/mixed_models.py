@@ -1,9 +1,9 @@
-"""Logit mixed models with one grouping factor, fitted as lme4's `glmer` fits them.
+"""Logit mixed models by verb and, optionally, by participant, as lme4's `glmer` fits them.
 
-1. Trials that share a verb and a condition are summed into a binomial cell, so the cost of a fit
-   does not depend on the number of continuations.
-2. A verb's effects are L·u with u standard normal. Newton's method finds the mode of u for all
-   verbs at once, and the Laplace approximation around it gives the log-likelihood.
+1. Trials that share a verb, a condition and a participant are summed into a binomial cell, so the
+   cost of a fit does not depend on the number of continuations.
+2. The random effects are L·u with u standard normal. Newton's method finds the mode of u, and the
+   Laplace approximation around it gives the log-likelihood.
 3. BFGS maximises that over the coefficients and L, with the exact gradient and several starts.
 
 In the code, x and z are the fixed and the random predictors, and a = z·L turns u into logits.
@@ -13,20 +13,22 @@ Axes: G verbs, C cells of a verb, P fixed terms, Q random terms.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import approx_fprime, linprog, minimize
 from scipy.special import expit
 
-Array = NDArray[np.float64]
-INTERCEPT = "(Intercept)"
+from cudr.causality.statistics.random_effects import Array, ByVerb, Crossed
+
+INTERCEPT, PARTICIPANT = "(Intercept)", "(participant)"
 # In logits. Where cells have one outcome only, a huge variance turns the logistic curve into a
 # cliff that Laplace's method does not see, and any model seems to fit. Such a run is dropped.
 _MAX_SD = 120.0
 _NO_FIT = 1e12
 _MAX_GRADIENT = 0.01  # of a run that has reached an optimum
 _NEWTON_STEPS, _HALVINGS = 200, 50
+_OPTIMA_TRIED = 3  # of the model by verb alone, as starts for that with participants
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Cell:
     contrasts: Mapping[str, float]
     successes: int
     trials: int
+    participant: str = ""
 
 
 @dataclass(frozen=True)
@@ -47,15 +50,25 @@ class Fit:
     converged: bool
 
 
-def fit(cells: Sequence[Cell], fixed: Sequence[str], random: Sequence[str]) -> Fit:
-    """Fit `y ~ fixed + (random | verb)`. A term is INTERCEPT, a contrast or a product, "a:b"."""
-    model = _Laplace(cells, fixed, random)
+def fit(
+    cells: Sequence[Cell], fixed: Sequence[str], random: Sequence[str], correlated: bool = True
+) -> Fit:
+    """Fit `y ~ fixed + (random | verb)`, with `(1 | participant)` where the cells name several.
+
+    A term is INTERCEPT, a contrast or a product, "a:b". Without `correlated` it is `|| verb`.
+    """
+    model = _Laplace(_without_participants(cells), fixed, random, correlated)
     runs = [minimize(model, start, jac=True, method="BFGS") for start in model.starts()]
+    if len({cell.participant for cell in cells}) > 1:
+        random = [*random, PARTICIPANT]
+        model = _Laplace(cells, fixed, random, correlated)
+        starts = [np.r_[optimum, 0.5] for optimum in _best_optima(runs)]
+        runs = [minimize(model, start, jac=True, method="BFGS") for start in starts]
     settled = [run for run in runs if run.fun < _NO_FIT and np.abs(run.jac).max() < _MAX_GRADIENT]
     best = min(settled or runs, key=lambda run: run.fun)
     beta, factor = model.split(best.x)
     separated = [term for term, flag in zip(fixed, model.separated(), strict=True) if flag]
-    curvature = approx_fprime(best.x, model.gradient, 1e-5)
+    curvature = np.atleast_2d(approx_fprime(best.x, model.gradient, 1e-5))
     variances = np.diag(np.linalg.pinv((curvature + curvature.T) / 2, rcond=1e-10))
     return Fit(
         log_likelihood=-float(best.fun),
@@ -70,9 +83,22 @@ def fit(cells: Sequence[Cell], fixed: Sequence[str], random: Sequence[str]) -> F
     )
 
 
+def _without_participants(cells: Sequence[Cell]) -> list[Cell]:
+    sums: dict[tuple[str, tuple[tuple[str, float], ...]], list[int]] = {}
+    for cell in cells:
+        counts = sums.setdefault((cell.verb, tuple(cell.contrasts.items())), [0, 0])
+        counts[:] = counts[0] + cell.successes, counts[1] + cell.trials
+    return [Cell(verb, dict(contrasts), s, n) for (verb, contrasts), (s, n) in sums.items()]
+
+
+def _best_optima(runs: Sequence[Any]) -> list[Array]:
+    distinct = {round(run.fun, 2): run.x for run in runs}
+    return [distinct[value] for value in sorted(distinct)[:_OPTIMA_TRIED]]
+
+
 def _term(cell: Cell, term: str) -> float:
     value = 1.0
-    for name in () if term == INTERCEPT else term.split(":"):
+    for name in () if term in (INTERCEPT, PARTICIPANT) else term.split(":"):
         value *= cell.contrasts[name]
     return value
 
@@ -80,24 +106,32 @@ def _term(cell: Cell, term: str) -> float:
 class _Laplace:
     """The negative log-likelihood and its gradient, over coefficients and L's lower triangle."""
 
-    def __init__(self, cells: Sequence[Cell], fixed: Sequence[str], random: Sequence[str]) -> None:
+    def __init__(
+        self, cells: Sequence[Cell], fixed: Sequence[str], random: Sequence[str], correlated: bool
+    ) -> None:
         by_verb: dict[str, list[Cell]] = {}
         for cell in cells:
             by_verb.setdefault(cell.verb, []).append(cell)
         # A verb with fewer cells is padded with cells of no trials.
-        table = np.zeros(
-            (len(by_verb), max(map(len, by_verb.values())), 2 + len(fixed) + len(random))
-        )
-        for rows, verb in zip(table, sorted(by_verb), strict=True):
-            for row, cell in zip(rows, by_verb[verb], strict=False):
-                row[:] = cell.successes, cell.trials, *(_term(cell, t) for t in (*fixed, *random))
+        shape = len(by_verb), max(map(len, by_verb.values()))
+        table, who = np.zeros((*shape, 2 + len(fixed) + len(random))), np.zeros(shape, np.intp)
+        numbers: dict[str, int] = {}
+        for g, verb in enumerate(sorted(by_verb)):
+            for c, cell in enumerate(by_verb[verb]):
+                terms = (_term(cell, term) for term in (*fixed, *random))
+                table[g, c] = cell.successes, cell.trials, *terms
+                who[g, c] = numbers.setdefault(cell.participant, len(numbers))
         self.successes, self.trials = table[..., 0], table[..., 1]  # [G, C]
         self.failures = self.trials - self.successes
         self.x = table[..., 2 : 2 + len(fixed)]  # [G, C, P]
         self.z = table[..., 2 + len(fixed) :]  # [G, C, Q]
         self.identity = np.eye(len(random))
-        self.lower = np.tril_indices(len(random))
-        self.modes = np.zeros((len(by_verb), len(random)))  # kept, as the next search's start
+        crossed = PARTICIPANT in random
+        free = np.tri(len(random)) if correlated else self.identity.copy()
+        free[-1, :-1] *= not crossed
+        self.lower = np.nonzero(free)
+        self.layout = Crossed(who, len(random)) if crossed else ByVerb(shape[0], len(random))
+        self.modes = np.zeros(self.layout.shape)  # kept, as the next search's start
 
     def split(self, parameters: Array) -> tuple[Array, Array]:
         """The coefficients [P] and L [Q, Q]."""
@@ -126,20 +160,22 @@ class _Laplace:
     def __call__(self, parameters: Array) -> tuple[float, Array]:
         beta, factor = self.split(parameters)
         offset, a = self.x @ beta, self.z @ factor  # [G, C], [G, C, Q]
-        u = self._find_modes(offset, a) if np.abs(factor).max() < _MAX_SD else None  # [G, Q]
+        u = self._find_modes(offset, a) if np.abs(factor).max() < _MAX_SD else None
         if u is None:
             return _NO_FIT, np.zeros_like(parameters)
-        mean, residual, weight, precision = self._moments(offset, a, u)
-        value = self._joint(offset, a, u).sum() - np.linalg.slogdet(precision).logabsdet.sum() / 2
+        layout = self.layout
+        mean, residual, weight = self._moments(offset, a, u)
+        precision = layout.precision(a, weight)
+        value = self._joint(offset, a, u).sum() - precision.log_determinant() / 2
 
         # The determinant depends on the parameters directly, and through the weights at the mode.
-        spread = a @ np.linalg.inv(precision)  # [G, C, Q]
+        spread = precision.spread()  # [G, C, Q]
         through_weight = -(spread * a).sum(-1) * weight * (1 - 2 * mean) / 2  # [G, C]
-        through_mode = np.einsum("gcq,gc->gq", spread, through_weight)
-        by_logit = residual + through_weight - weight * np.einsum("gcq,gq->gc", a, through_mode)
+        through_mode = precision.solve(layout.collect(a, through_weight))
+        by_logit = residual + through_weight - weight * layout.logits(a, through_mode)
         by_a = (
-            by_logit[..., None] * u[:, None]
-            + residual[..., None] * through_mode[:, None]
+            by_logit[..., None] * layout.at_cells(u)
+            + residual[..., None] * layout.at_cells(through_mode)
             - weight[..., None] * spread
         )
         by_beta = np.einsum("gcp,gc->p", self.x, by_logit)
@@ -151,29 +187,28 @@ class _Laplace:
         return gradient
 
     def _joint(self, offset: Array, a: Array, u: Array) -> Array:
-        """The log density of each verb's trials and effects."""
-        logit = offset + np.einsum("gcq,gq->gc", a, u)
+        """The log density of each block's trials and effects."""
+        logit = offset + self.layout.logits(a, u)
         # Successes and failures are kept apart, since their difference cancels at large logits.
         loss = self.successes * np.logaddexp(0, -logit) + self.failures * np.logaddexp(0, logit)
-        joint: Array = -loss.sum(-1) - (u * u).sum(-1) / 2
+        joint: Array = -self.layout.totals(loss) - (u * u).sum(-1) / 2
         return joint
 
-    def _moments(self, offset: Array, a: Array, u: Array) -> tuple[Array, Array, Array, Array]:
-        """Each cell's probability, residual and weight [G, C], and u's precision [G, Q, Q]."""
-        logit = offset + np.einsum("gcq,gq->gc", a, u)
+    def _moments(self, offset: Array, a: Array, u: Array) -> tuple[Array, Array, Array]:
+        """Each cell's probability, residual and weight, [G, C]."""
+        logit = offset + self.layout.logits(a, u)
         mean, complement = expit(logit), expit(-logit)
-        weight = self.trials * mean * complement
-        precision = self.identity + a.transpose(0, 2, 1) @ (weight[..., None] * a)
-        return mean, self.successes * complement - self.failures * mean, weight, precision
+        residual = self.successes * complement - self.failures * mean
+        return mean, residual, self.trials * mean * complement
 
     def _find_modes(self, offset: Array, a: Array) -> Array | None:
         u = self.modes
         joint = self._joint(offset, a, u)
         for _ in range(_NEWTON_STEPS):
-            _, residual, _, precision = self._moments(offset, a, u)
-            slope = np.einsum("gcq,gc->gq", a, residual) - u
-            step = np.linalg.solve(precision, slope[..., None])[..., 0]
-            if np.abs(a @ step[..., None]).max() < 1e-6:  # in logits, whatever the variances are
+            _, residual, weight = self._moments(offset, a, u)
+            slope = self.layout.collect(a, residual) - u
+            step = self.layout.precision(a, weight).solve(slope)
+            if np.abs(self.layout.logits(a, step)).max() < 1e-6:  # whatever the variances are
                 self.modes = u + step
                 return self.modes
             for _ in range(_HALVINGS):  # a full step overshoots where the logistic curve is flat
@@ -187,6 +222,8 @@ class _Laplace:
 
     def separated(self) -> list[bool]:
         """Which coefficients can run off to infinity while no trial's likelihood falls."""
+        if not self.x.shape[-1]:
+            return []
         limits = np.unique(np.r_[-self.x[self.successes > 0], self.x[self.failures > 0]], axis=0)
         return [
             any(

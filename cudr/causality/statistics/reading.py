@@ -13,6 +13,7 @@ from cudr.causality.design.columns import (
     MAX_PROMPTS,
     MISSING,
     PEOPLE,
+    PREFERENCES,
     parse_prompting,
     plain_words,
     spell_out_genders,
@@ -21,13 +22,22 @@ from cudr.causality.languages import Language, get_language
 from cudr.causality.languages.registry import language_of
 from cudr.causality.statistics.datasets import Dataset, pooled
 from cudr.causality.statistics.names import writer_name
-from cudr.causality.statistics.observations import read_observation
+from cudr.causality.statistics.observations import level_of, read_observation
+from cudr.causality.statistics.own_columns import ColumnRoles, require_columns
 from cudr.errors import InputError
-from cudr.files.tables import Columns, TextTable, read_table, shared_columns, source_name
+from cudr.files.tables import (
+    Columns,
+    TextTable,
+    column_key,
+    read_table,
+    shared_columns,
+    source_name,
+)
 
-_REQUIRED = ("verb", "verb_type", "connective", "subject_gender", "prompt", "continuation")
-# The last three are not read. They let the mapping that `cudr annotate` got be given again.
-_OPTIONAL = ("model", "prompting", "pronoun_preference", "subject", "object", "object_gender")
+_REQUIRED = ("verb", "connective", "subject_gender", "prompt", "continuation")
+_OPTIONAL = ("verb_type", "model", "prompting", "control_verb", *PREFERENCES, *LABEL_COLUMNS)
+# They are passed on as a user's own are. Known by name, they fit the mapping of `cudr annotate`.
+_PASSED_ON = ("subject", "object", "object_gender", "reply_begun")
 _HUMAN = re.compile(r"(humans?|people|participants)\b")
 
 
@@ -38,6 +48,7 @@ def read_datasets(
     consequences: Collection[str] = (),
     language: str | None = None,
     columns: Columns | None = None,
+    column_roles: ColumnRoles | None = None,
 ) -> dict[str, Dataset]:
     """Each model's rows, under a name of its own.
 
@@ -48,14 +59,16 @@ def read_datasets(
         consequences: The same for a consequence.
         language: The code of all tables' language. By default their prompts' words show it.
         columns: The tables' names for our columns, where they differ.
+        column_roles: What the user's own columns are for.
     """
-    roles = _roles(causes, consequences)
+    roles, column_roles = _roles(causes, consequences), column_roles or ColumnRoles()
+    available: dict[str, None] = {}
     given = get_language(language) if language else None
     parts: list[Dataset] = []
     contents: dict[int, str | Path] = {}
     with shared_columns(columns) as shared:
         for source in sources:
-            known = (*LABEL_COLUMNS, *_OPTIONAL)
+            known = (*_OPTIONAL, *_PASSED_ON)
             table = read_table(source, _REQUIRED, known, max_rows=MAX_PROMPTS, columns=shared)
             content = hash(tuple(tuple(row.values()) for row in table.rows))
             if content in contents:
@@ -66,7 +79,9 @@ def read_datasets(
             _require_labels(table, source)
             spell_out_genders(table.rows, columns)
             writer = (name or "").strip() or writer_name(source)
-            parts += _parts(table, Path(source), writer, given, roles)
+            parts += _parts(table, Path(source), writer, given, roles, column_roles)
+            available |= dict.fromkeys(_own_columns(table))
+    require_columns(column_roles, available)
     return pooled(parts)
 
 
@@ -91,7 +106,12 @@ def _require_labels(table: TextTable, source: str | Path) -> None:
 
 
 def _parts(
-    table: TextTable, path: Path, writer: str, given: Language | None, roles: Mapping[str, str]
+    table: TextTable,
+    path: Path,
+    writer: str,
+    given: Language | None,
+    roles: Mapping[str, str],
+    column_roles: ColumnRoles,
 ) -> Iterator[Dataset]:
     """The rows of one table, by model and prompting."""
     groups = defaultdict(list)
@@ -100,10 +120,28 @@ def _parts(
         if (cells := (row.get("model", ""), row.get("prompting", ""))) not in meanings:
             meanings[cells] = _model_and_prompting(*cells, writer, table.where(index))
         groups[meanings[cells]].append(index)
+    own = _own_columns(table)
     for (model, prompting), indices in groups.items():
         language = given or _only_language(table, indices)
-        rows = [read_observation(table.rows[i], language, roles, table.where(i)) for i in indices]
-        yield Dataset(model, prompting, language.code if language else None, [path], rows)
+        _require_levels(table, indices, column_roles)
+        rows = [
+            read_observation(table.rows[i], language, roles, own, table.where(i)) for i in indices
+        ]
+        code = language.code if language else None
+        yield Dataset(model, prompting, code, [path], rows, column_roles)
+
+
+def _own_columns(table: TextTable) -> list[str]:
+    return [name for name in table.columns if name not in (*_REQUIRED, *_OPTIONAL)]
+
+
+def _require_levels(table: TextTable, indices: Sequence[int], roles: ColumnRoles) -> None:
+    """A column that enters the models is filled in for all of a writer's rows, or for none."""
+    named = set(map(column_key, roles.in_models))
+    for name in (name for name in _own_columns(table) if column_key(name) in named):
+        empty = [index for index in indices if not level_of(table.rows[index][name])]
+        if 0 < len(empty) < len(indices):
+            raise InputError(f"{table.where(empty[0])}: {name} is empty.")
 
 
 def _model_and_prompting(model: str, prompting: str, default: str, where: str) -> tuple[str, str]:

@@ -42,7 +42,10 @@ _REFUSED_PROMPT = re.compile(
 _NO_CREDIT = re.compile(r"insufficient_quota|billing_hard_limit")
 # Values of finish_reason.
 _BROKEN_OFF = re.compile(r"error|abort|cancel|fail|timeout|insufficient", re.IGNORECASE)
-_CUT_OFF = re.compile(r"length|max_tokens|filter|refusal|safety|recitation", re.IGNORECASE)
+_TOO_LONG = re.compile(r"length|max_tokens", re.IGNORECASE)
+_FILTERED = re.compile(r"filter|refusal|safety|recitation", re.IGNORECASE)
+
+Body = dict[str, Any]
 
 
 @dataclass
@@ -57,7 +60,7 @@ class _BrokenReplyError(Exception):
 
 
 class EndpointModel:
-    """A chat model on a server.
+    """A model on a server.
 
     Args:
         url: The server's address, which mostly ends in /v1.
@@ -84,14 +87,22 @@ class EndpointModel:
         )
 
     def ask(self, prompts: Sequence[str], keep: Callable[[str, str], None]) -> None:
+        """Put each prompt as a user's turn, and `keep` it with its reply."""
+        bodies = [{"messages": [{"role": "user", "content": prompt}]} for prompt in prompts]
+        self.complete(bodies, lambda number, reply: keep(prompts[number], reply))
+
+    def complete(self, bodies: Sequence[Body], keep: Callable[[int, str], None]) -> None:
+        """Send requests, each with `messages` or with a bare `prompt`, and `keep` each one's number
+        with its reply. A reply that reaches its request's own `max_tokens` counts as whole.
+        """
         stop, failures = Event(), []
 
-        def answer(prompt: str) -> str | None:
+        def answer(number: int) -> str | None:
             try:
-                reply = None if stop.is_set() else self._reply(prompt, Retries(stop))
+                reply = None if stop.is_set() else self._reply(bodies[number], Retries(stop))
                 # Kept here, since replies under way when another request fails are paid for too.
                 if reply is not None:
-                    keep(prompt, reply)
+                    keep(number, reply)
             except Exception as error:
                 failures.append(error)
                 stop.set()
@@ -101,7 +112,7 @@ class EndpointModel:
         replies: list[str | None] = []
         with ThreadPoolExecutor(self._concurrency) as pool:
             try:
-                for reply in track(pool.map(answer, prompts), "Writing", len(prompts)):
+                for reply in track(pool.map(answer, range(len(bodies))), "Writing", len(bodies)):
                     if failures:
                         raise failures[0]  # later ones are only waits that it cut short
                     replies.append(reply)
@@ -110,15 +121,15 @@ class EndpointModel:
             finally:
                 stop.set()
         if empty := replies.count(""):
-            say(f"The endpoint refused or cut off {empty} of {len(prompts)} requests.")
+            say(f"The endpoint refused or cut off {empty} of {len(bodies)} requests.")
         if broken := replies.count(None):
             say(f"warning: the endpoint broke off {broken} replies. A second run asks again.")
 
-    def _reply(self, prompt: str, retries: Retries) -> str | None:
+    def _reply(self, body: Body, retries: Retries) -> str | None:
         """The reply's text. It is empty if refused or cut off, and None if it always broke off."""
         while True:
             try:
-                return self._without_key(self._request(prompt))
+                return self._without_key(self._request(body))
             except _BrokenReplyError:
                 if not retries.wait("The endpoint broke off a reply.", FAULT_PATIENCE):
                     return None
@@ -129,21 +140,21 @@ class EndpointModel:
                 if not retries.wait(cause, _patience(error), error.asked_wait):
                     raise InputError(self._explain(error)) from None  # which might show the key
 
-    def _request(self, prompt: str) -> str:
+    def _request(self, body: Body) -> str:
+        api: Any = self._client.chat.completions if "messages" in body else self._client.completions
         try:
-            response = self._client.chat.completions.with_raw_response.create(
-                model=self._name, messages=[{"role": "user", "content": prompt}]
-            )
+            response = api.with_raw_response.create(model=self._name, **body)
         except openai.APIStatusError as error:
             asked = retry_after(error.response.headers)
             raise _RequestError(error.status_code, str(error.body), asked) from None
         except (openai.OpenAIError, ValueError) as error:
             raise _RequestError(None, str(error)) from None
         try:
-            return _completion_text(json.loads(response.content))
+            return _completion_text(json.loads(response.content), "max_tokens" in body)
         except (ValueError, LookupError, TypeError, AttributeError):
             raise InputError(
-                "The endpoint sent no chat completion. Its address mostly ends in /v1."
+                f"The endpoint sent no {'chat ' * ('messages' in body)}completion. Its address "
+                "mostly ends in /v1."
             ) from None
 
     def _explain(self, error: _RequestError) -> str:
@@ -163,7 +174,7 @@ class EndpointModel:
         return text.replace(self._key, "<key>") if len(self._key) >= 8 else text
 
 
-def _completion_text(completion: dict[str, Any]) -> str:
+def _completion_text(completion: dict[str, Any], is_limited: bool = False) -> str:
     """
     >>> parts = [{"type": "thinking", "thinking": "hm"}, {"type": "text", "text": "it rained"}]
     >>> _completion_text({"choices": [{"message": {"content": parts}, "finish_reason": "stop"}]})
@@ -177,9 +188,9 @@ def _completion_text(completion: dict[str, Any]) -> str:
     finish = choice.get("finish_reason") or ""
     if choice.get("error") or _BROKEN_OFF.search(finish):
         raise _BrokenReplyError
-    if _CUT_OFF.search(finish):
+    if _FILTERED.search(finish) or (_TOO_LONG.search(finish) and not is_limited):
         return ""
-    content = choice["message"].get("content") or ""
+    content = (choice["message"].get("content") if "message" in choice else choice["text"]) or ""
     parts = content if isinstance(content, list) else [content]
     return "".join(map(_part_text, parts))
 

@@ -4,13 +4,22 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from cudr.causality.design.columns import OTHER
-from cudr.causality.statistics.ratio_tests import NO_INTERACTION
-from cudr.report.causality.entries import ROLE_LABELS, SHORT_TYPES, Entry
+from cudr.causality.design.columns import NEXT_MENTION, OTHER
+from cudr.causality.statistics.analysis import COMMA_MISLEADS, FOR_PEOPLE_ONLY
+from cudr.causality.statistics.observations import GIVEN
+from cudr.causality.statistics.ratio_tests import NO_CLASSES, NO_INTERACTION
+from cudr.report.causality.entries import ROLE_LABELS, Entry, short_type
 from cudr.report.page import Text
 
 # The paper's models lost at most 15% and 51% of their continuations in the two experiments.
 _FEW_USABLE = 0.4
+# Tests that are not meant to be made need no warning.
+_BY_DESIGN = (None, NO_INTERACTION, NO_CLASSES, COMMA_MISLEADS, FOR_PEOPLE_ONLY)
+_PARTS = {
+    "experiment_1": ("In Experiment 1", ("cause", "consequence")),
+    "experiment_2": ("In Experiment 2", ("",)),
+    "next_mention": ("For the next mention", (NEXT_MENTION,)),
+}
 _TEST_NAMES = {
     "interaction": "the interaction",
     "cause": "verb type after a cause",
@@ -30,39 +39,56 @@ def warnings(entries: Sequence[Entry]) -> list[Text]:
 
 def _notes(result: dict[str, Any]) -> Iterator[str]:
     conditions = result["conditions"]
-    if others := [condition for condition in conditions if condition["role"] == OTHER]:
-        words = sorted({word for condition in others for word in condition["connectives"]})
+    if pooled := result["pooled"]:
+        columns = (f"{name!r} ({_some(levels)})" for name, levels in pooled.items())
+        yield (
+            f"The figures pool the values of {', '.join(columns)}. If a column holds conditions, "
+            "name it with cudr analyze's --factor or --by, and if people, with --participants."
+        )
+    others = [c for c in conditions if c["role"] in (OTHER, NEXT_MENTION) and any(c["connectives"])]
+    if words := sorted({word for condition in others for word in condition["connectives"]}):
         yield (
             f"{sum(condition['rows'] for condition in others):,} rows with the connective "
-            f"{', '.join(map(repr, words))} are left out of the tests. To count them, run "
+            f"{', '.join(map(repr, words))} are left out of Experiment 1. To count them there, run "
             "cudr analyze with --cause or --consequence and the connective."
         )
-    for number, roles in ((1, ("cause", "consequence")), (2, ("",))):
-        if not (experiment := result[f"experiment_{number}"]):
+    for key, (where, roles) in _PARTS.items():
+        if not (experiment := result[key]):
             continue
         own = [condition for condition in conditions if condition["role"] in roles]
-        if not any(condition["usable"] for condition in own):
+        if any(GIVEN in condition["excluded"] for condition in own):
+            yield f"{where}, the prompt decides the referent, so only the next token counts."
+        elif own and not any(condition["usable"] for condition in own):
             rows = sum(condition["rows"] for condition in own)
             yield (
-                f"In Experiment {number}, none of the {rows:,} continuations "
-                "is usable, so nothing was tested. See the exclusions and samples."
+                f"{where}, none of the {rows:,} continuations is usable, so nothing was tested. "
+                "See the exclusions and samples."
             )
-            continue
-        notes = [*_thin_conditions(own)]
-        if number == 1:
-            notes += [*_test_notes(experiment["tests"]), *_bias_notes(experiment)]
-        else:
-            narrow = [*_test_notes(experiment["relation"]["tests"])]
-            broad = _test_notes(experiment["relation_broad"]["tests"])
-            notes += narrow + [f"under the broad coding, {n}" for n in broad if n not in narrow]
-        if notes:
-            yield f"In Experiment {number}, {'; '.join(notes)}."
+        elif notes := [*_thin_conditions(own), *_experiment_notes(key, experiment)]:
+            yield f"{where}, {'; '.join(notes)}."
+    for own in result["factors"]:
+        if notes := list(_test_notes(own["tests"])):
+            yield f"For your factors, {'; '.join(notes)}."
+
+
+def _some(levels: Sequence[str]) -> str:
+    return ", ".join([level[:30] or "empty" for level in levels[:4]] + ["…"] * (len(levels) > 4))
+
+
+def _experiment_notes(key: str, experiment: dict[str, Any]) -> Iterator[str]:
+    if key == "experiment_2":
+        yield from (narrow := list(_test_notes(experiment["relation"]["tests"])))
+        broad = _test_notes(experiment["relation_broad"]["tests"])
+        yield from (f"under the broad coding, {note}" for note in broad if note not in narrow)
+        return
+    yield from _test_notes(experiment["tests"])
+    if key == "experiment_1":
+        yield from _bias_notes(experiment)
 
 
 def _thin_conditions(conditions: Sequence[dict[str, Any]]) -> Iterator[str]:
     thin = [
-        f"{SHORT_TYPES[c['verb_type']]} × {ROLE_LABELS[c['role']]}: "
-        f"{c['usable']:,} of {c['rows']:,}"
+        f"{short_type(c['verb_type'])} × {ROLE_LABELS[c['role']]}: {c['usable']:,} of {c['rows']:,}"
         for c in conditions
         if c["usable"] < _FEW_USABLE * c["rows"]
     ]
@@ -73,8 +99,8 @@ def _thin_conditions(conditions: Sequence[dict[str, Any]]) -> Iterator[str]:
 def _test_notes(tests: dict[str, dict[str, Any]]) -> Iterator[str]:
     untested = defaultdict(list)
     for name, test in tests.items():
-        if test["untested"] not in (None, NO_INTERACTION):
-            untested[test["untested"]].append(_TEST_NAMES[name])
+        if test["untested"] not in _BY_DESIGN:
+            untested[test["untested"]].append(_TEST_NAMES.get(name, name))
     for reason, names in untested.items():
         yield f"{reason}, so there is no test of {' or '.join(names)}"
     if any(test["separation"] for test in tests.values()):
@@ -82,12 +108,13 @@ def _test_notes(tests: dict[str, dict[str, Any]]) -> Iterator[str]:
             "a condition has one outcome only (separation), so some coefficients have no finite "
             "estimate, while the ratio tests stand"
         )
-    if rough := [_TEST_NAMES[name] for name, test in tests.items() if test["rough"]]:
+    if rough := [_TEST_NAMES.get(name, name) for name, test in tests.items() if test["rough"]]:
         yield f"most verbs have one outcome only, so χ² is rough for {' and '.join(rough)}"
 
 
 def _bias_notes(experiment: dict[str, Any]) -> Iterator[str]:
-    if reason := experiment["correlations"]["bias"]["untested"]:
+    reason = experiment["correlations"]["bias"]["untested"]
+    if reason and all(experiment["connectives"].values()):
         yield f"{reason}, so there is no correlation between the biases"
     for role, words in experiment["connectives"].items():
         if len(words) > 1:

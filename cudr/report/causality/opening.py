@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from cudr.causality.statistics.ratio_tests import ALPHA
+from cudr.report.causality import cells
+from cudr.report.causality.comparison import comparison_findings
 from cudr.report.causality.entries import Entry
 from cudr.report.numbers import number, p_value
 from cudr.report.page import Text
@@ -28,6 +30,7 @@ def opening_blocks(entries: Sequence[Entry]) -> Iterator[Text]:
     yield Text(_BACKGROUND)
     yield Text(f"{_example(data)}{_TERMS}")
     yield from (Text(" ".join(_findings(entry))) for entry in data)
+    yield from comparison_findings(entries)
     promptings = {entry.result["prompting"] for entry in data if not entry.is_human} - {""}
     if len(promptings) > 1:
         yield Text(
@@ -53,11 +56,25 @@ def _findings(entry: Entry) -> Iterator[str]:
     usable, rows = (sum(c[key] for c in result["conditions"]) for key in ("usable", "rows"))
     yield f"{entry.label}: {usable:,} of {rows:,} continuations are usable."
     if experiment := result["experiment_1"]:
-        yield _interaction(experiment["tests"]["interaction"])
+        if len(result["verb_types"]) > 1:
+            yield _interaction(experiment["tests"]["interaction"])
         if (found := experiment["correlations"]["bias"])["r"] is not None:
             yield f"Over {found['verbs']} verbs, r = {number(found['r'])} ({p_value(found['p'])})."
-    if (share := result["explanation_share"]) is not None:
-        yield f"After a bare comma, {share:.0%} of those with a connective are explanations."
+    for anchor, measures in list(result["people_correlations"].items())[:1]:
+        if (found := measures["bias"]["cause"])["r"] is not None:
+            yield f"After a cause, r with {anchor} is {cells.correlation(found)}."
+    if found := entry.effects.get("next_mention"):
+        yield f"The subject's share of next mentions, SE − ES: {_plain(found)}."
+    if entry.ending and (share := result["explanation_share"]) is not None:
+        yield f"Of the known relations (ending: {entry.ending}), {share:.0%} are explanations."
+    if found := entry.effects.get("choice"):
+        yield f"The causal connective's share, less that after neutral verbs: {_plain(found)}."
+    if count := result["participants"]:
+        yield f"The tests have a random intercept for each of the {count:,} participants."
+
+
+def _plain(estimate: dict[str, Any]) -> str:
+    return cells.estimate(estimate).removesuffix(" *")
 
 
 def _interaction(test: dict[str, Any]) -> str:
@@ -66,5 +83,5 @@ def _interaction(test: dict[str, Any]) -> str:
     figures = f"χ² = {number(test['chi2'], 1)}, {p_value(test['p'])}"
     if not test["significant"]:
         return f"Verb type and connective show no interaction at the level of {ALPHA} ({figures})."
-    direction = "as they do for people" if test["as_people"] else "against people's pattern"
-    return f"Verb type and connective interact, {direction} ({figures})."
+    direction = {True: ", as they do for people", False: ", against people's pattern", None: ""}
+    return f"Verb type and connective interact{direction[test['as_people']]} ({figures})."

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from cudr.causality.languages import registered_languages
-from cudr.report.causality import tables
+from cudr.report.causality import data_tables, model_tables
+from cudr.report.causality.comparison import effect_blocks
 from cudr.report.causality.entries import Entry, entries_of
-from cudr.report.causality.figures import bias_figure, relation_figure
+from cudr.report.causality.figures import bias_figure, norm_figure, relation_figure
+from cudr.report.causality.headline import headline_table
 from cudr.report.causality.notes import warnings
 from cudr.report.causality.opening import opening_blocks
 from cudr.report.page import Content, Plot, Section, Table, Text
@@ -20,14 +22,16 @@ def causality_sections(documents: Sequence[dict[str, Any]]) -> list[Section]:
         return []
     parts = {
         "Discourse biases": _overview(entries),
+        "Strength, tuning and size": effect_blocks(entries),
         "Coreference": _coreference(entries),
-        "Coherence": _coherence(entries),
+        "Coherence": [*_choice(data), *_coherence(entries)],
+        "Your factors": model_tables.factor_tables(data),
         "Exclusions": _exclusions(data),
         "Sample continuations": _samples(data),
         "Verbs and coefficients": (
             table(entry)
             for entry in data
-            for table in (tables.verb_table, tables.coefficient_table)
+            for table in (data_tables.verb_table, model_tables.coefficient_table)
         ),
         "Human data": (
             Text(f"{entry.label}: {entry.result['credit']}") for entry in entries if entry.is_norm
@@ -42,48 +46,58 @@ def causality_sections(documents: Sequence[dict[str, Any]]) -> list[Section]:
 
 def _overview(entries: Sequence[Entry]) -> Iterator[Content]:
     yield from opening_blocks(entries)
-    yield tables.headline_table(entries)
+    yield headline_table(entries)
     yield from warnings(entries)
 
 
 def _coreference(entries: Sequence[Entry]) -> Iterator[Content]:
-    shown = [entry for entry in entries if entry.result["verbs"]]
+    shown = [
+        entry
+        for entry in entries
+        if entry.is_norm or entry.result["experiment_1"] or entry.result["next_mention"]
+    ]
     data = [entry for entry in shown if not entry.is_norm]
     if not data:
         return
     people = [entry for entry in shown if entry.is_human]
-    yield Text("Experiment 1: whom does the continuation refer to after a connective?")
-    yield tables.coreference_table(shown)
+    yield Text("Whom does the continuation refer to?")
+    yield model_tables.coreference_table(shown)
+    yield model_tables.other_tests_table(data)
     yield Plot(
         "causality/people",
         "Figure 1. People: how often each verb's continuations refer to the subject. Diamonds are "
-        "the means of the verb types. A panel with data for one connective shows a strip for each "
+        "the means of the verb types. A panel with data for one ending shows a strip for each "
         "verb type. A point names its verb when the pointer rests on it.",
         bias_figure(people),
     )
     if len(people) < len(shown):
         caption = f"Figure 2. The same for the models.{_layout(shown)}"
         yield Plot("causality/coreference", caption, bias_figure(shown))
-    yield tables.people_table(data)
+    yield data_tables.people_table(data)
     yield from _missing_norms(shown)
     models = [entry for entry in data if not entry.is_human]
     if unmatched := [entry.label for entry in models if not entry.result["people_correlations"]]:
         yield Text(f"There are no human biases for the verbs of {', '.join(unmatched)}.")
-    if measured := [entry for entry in data if "pronoun_preference" in tables.measures_of(entry)]:
+    for measure, label in data_tables.MEASURE_LABELS.items():
+        if normed := [e for e in models if e.has_figure("norm") and measure in e.measures]:
+            anchors = dict.fromkeys(next(iter(e.result["people_correlations"])) for e in normed)
+            caption = f"Each verb's bias by the {label}, against that of {' or '.join(anchors)}."
+            yield Plot(f"causality/norms_{measure}", caption, norm_figure(normed, measure))
+    if measured := [entry for entry in data if "pronoun_preference" in entry.measures]:
         yield Plot(
             "causality/pronoun_preference",
             "Figure 2b. The biases by the measure of earlier studies: the probability of the "
-            "subject's pronoun as the next token, over that of either pronoun. People's panels "
-            "show their continuations.",
+            "subject's pronoun as the next token, over that of either pronoun. Names of one gender "
+            "stand in for the pronouns. People's panels show their continuations.",
             bias_figure([*people, *measured], "pronoun_preference"),
         )
-        yield tables.preference_table(measured)
+        yield data_tables.preference_table(measured)
 
 
 def _missing_norms(entries: Sequence[Entry]) -> Iterator[Text]:
     for entry in entries:
-        if entry.is_norm and not entry.has_figure("consequence_bias"):
-            code = entry.result["language"]
+        code = entry.result["language"]
+        if entry.is_norm and code and not entry.has_figure("consequence_bias"):
             language = registered_languages().get(code)
             name = language.name if language else repr(code)
             yield Text(
@@ -92,41 +106,54 @@ def _missing_norms(entries: Sequence[Entry]) -> Iterator[Text]:
             )
 
 
+def _choice(data: Sequence[Entry]) -> Iterator[Content]:
+    if measured := [entry for entry in data if entry.has_figure("explanation_preference")]:
+        yield Text(
+            "Do these verbs call for an explanation? The causal connective (“because”, “weil”) is "
+            "set against others, such as “when” and “but”, as the next word. The control is the "
+            "same prompt with a neutral verb, such as “met”."
+        )
+        yield data_tables.choice_table(measured)
+
+
 def _coherence(entries: Sequence[Entry]) -> Iterator[Content]:
-    shown = [entry for entry in entries if entry.result["experiment_2"]]
-    if all(entry.is_norm for entry in shown):
-        return
-    yield Text(
-        "Experiment 2: which discourse relation follows a bare comma? Only continuations with an "
-        "explicit connective count. The paper codes “als” and “nachdem” (“when”, “after”) as "
-        "temporal. The broad coding counts them as explanations, as human coders mostly do."
-    )
-    yield Plot(
-        "causality/coherence",
-        f"Figure 3. Discourse relations by verb type, in the paper's coding.{_layout(shown)}",
-        relation_figure(shown, "relation"),
-    )
-    yield tables.coherence_table(shown)
-    yield Plot(
-        "causality/coherence_broad",
-        "Figure 3b. The same in the broad coding.",
-        relation_figure(shown, "relation_broad"),
-    )
-    yield tables.connective_table(shown)
+    found = [entry for entry in entries if entry.result["experiment_2"]]
+    if misled := [entry.label for entry in found if not entry.ending]:
+        yield Text(
+            f"What follows the comma says nothing of the bias for {', '.join(misled)}: in their "
+            "language a cause takes no comma, so one invites “and” and “but”. Those continuations "
+            "are listed, and not tested."
+        )
+    shown = [entry for entry in found if entry.ending]
+    if not all(entry.is_norm for entry in shown):
+        yield Text(
+            "Experiment 2: which discourse relation follows where the prompt has no connective? "
+            "A continuation counts if it has an explicit one, or if a person coded it. The paper "
+            "codes “als” and “nachdem” (“when”, “after”) as temporal. Human coders mostly read "
+            "them as explanations in people's text, so people also get that broad coding."
+        )
+        yield Plot(
+            "causality/coherence",
+            f"Figure 3. Discourse relations by verb type, in the paper's coding.{_layout(shown)}",
+            relation_figure(shown, "relation"),
+        )
+        yield from model_tables.coherence_tables(shown)
+    if not all(entry.is_norm for entry in found):
+        yield data_tables.connective_table(found)
 
 
 def _exclusions(data: Sequence[Entry]) -> Iterator[Content]:
     yield Text(
-        "The rows of each condition, and why some were left out. The share is that of the usable "
-        "rows which refer to the subject or, after a bare comma, give an explanation."
+        "The rows of each condition, and why some were left out. The shares are those of the "
+        "usable rows."
     )
-    yield from map(tables.exclusion_table, data)
+    yield from map(data_tables.exclusion_table, data)
 
 
 def _samples(data: Sequence[Entry]) -> Iterator[Content]:
     yield Text("Two usable continuations and one excluded from each condition, drawn at random.")
     for index, entry in enumerate(sorted(data, key=lambda entry: entry.is_human)):
-        yield tables.sample_table(entry, folded=index > 0)
+        yield data_tables.sample_table(entry, folded=index > 0)
 
 
 def _layout(entries: Sequence[Entry]) -> str:
