@@ -38,12 +38,19 @@ lint: install
 	.venv-peers/bin/python -m pip install --requirement $<
 	touch $@
 
+# It needs a newer NumPy than the other peers admit.
+.venv-minicons/.installed: constraints.txt
+	$(PYTHON) -m venv .venv-minicons
+	.venv-minicons/bin/python -m pip install --constraint $< minicons==0.3.39
+	touch $@
+
 # glibc keeps freed memory, which spares the peers' large tensors most of their page faults.
 benchmark: export MALLOC_MMAP_MAX_ = 0
 benchmark: export MALLOC_TRIM_THRESHOLD_ = 8000000000
-benchmark: install .venv-peers/.installed
+benchmark: install .venv-peers/.installed .venv-minicons/.installed
 	$(BIN)/python benchmarks/patching.py --peer-python .venv-peers/bin/python --study
 	$(BIN)/python benchmarks/beam_search.py --peer-python .venv-peers/bin/python
+	$(BIN)/python benchmarks/scoring.py --peer-python .venv-minicons/bin/python
 	$(BIN)/python benchmarks/fine_tuning.py
 
 gpu: install

@@ -1,8 +1,11 @@
 """Rotary positions, and attention over padded rows."""
 
+from contextlib import AbstractContextManager, nullcontext
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from cudr.nn.parts import soft_capped, wide, without_autocast
 from cudr.nn.transformer import Block
@@ -45,11 +48,18 @@ def attend(block: Block, q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tenso
     grouped = q.view(rows, queries, k.shape[1], -1, width).transpose(1, 2).flatten(2, 3)
     with without_autocast(q.device):
         if block.score_cap is None:
-            values = F.scaled_dot_product_attention(grouped, k, v, mask, scale=block.scale)
+            with without_cudnn_attention(q.device):
+                values = F.scaled_dot_product_attention(grouped, k, v, mask, scale=block.scale)
         else:
             scores = soft_capped(wide(grouped @ k.mT) * block.scale, block.score_cap)
             values = (scores + mask).softmax(-1).to(v.dtype) @ v
     return torch.unflatten(values, 2, (queries, -1)).transpose(1, 2).flatten(2, 3)
+
+
+def without_cudnn_attention(device: torch.device) -> AbstractContextManager[object]:
+    """It is recent GPUs' default, and builds a plan for each new shape. Ours seldom repeat."""
+    others = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    return sdpa_kernel(others) if device.type == "cuda" else nullcontext()
 
 
 def attention_dtype(values: Tensor) -> torch.dtype:

@@ -17,6 +17,7 @@ from cudr.nn.attention import attend, attention_dtype, attention_mask
 from cudr.nn.plain import plain_states
 from cudr.nn.transformer import Block, Transformer
 from cudr.nn.trie import Trie, padded_rows
+from cudr.nn.uploads import uploaded
 from cudr.pairs.types import TokenPair
 
 _LEAST_ROW_WIDTH = 32
@@ -86,13 +87,14 @@ class _Rows:
                 at = [own[node] for node in path]
                 mask[np.ix_(at, at)] = causal[: len(at), : len(at)]
 
-        def tensor(values: object) -> Tensor:
-            return torch.as_tensor(values, device=device)
-
-        self.tokens, self.positions = tensor(trie.tokens), tensor(trie.positions)  # [N]
-        self.nodes = tensor(nodes)  # [B, T] the node in each cell
-        self.cells = tensor(cells)  # [N] a cell of each node, as an index into B * T
-        self.visible = tensor(visible)  # [B, T, T]
+        self.tokens, self.positions, self.nodes, self.cells = uploaded(
+            device,
+            trie.tokens,  # [N]
+            trie.positions,
+            nodes,  # [B, T] the node in each cell
+            cells,  # [N] a cell of each node, as an index into B * T
+        )
+        self.visible = torch.as_tensor(visible, device=device)  # [B, T, T]
         self._masks: dict[int | None, Tensor] = {}  # by window
 
     def states(self, transformer: Transformer, wanted: Sequence[object]) -> Tensor:

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from cudr.circuits.engine.attribution import attribute
 from cudr.circuits.engine.engine import Engine
+from cudr.circuits.engine.gaps import StackedGaps
 from cudr.circuits.engine.wiring import Wiring
 from cudr.circuits.methods.eap_ig import midpoints
 from cudr.circuits.options import PROTOCOLS, Analysis
@@ -112,6 +113,15 @@ def test_results_do_not_depend_on_batching(model, pairs, ablation):
     close(whole.evaluate(pairs, circuits), alone.evaluate(pairs, circuits))
     for together, apart in zip(whole.attribute(pairs), alone.attribute(pairs), strict=True):
         close(together, apart)
+
+
+@pytest.mark.parametrize("options", [{}, {"split_qkv": False, "ablation": "mean"}])
+def test_a_gpus_padded_products_change_nothing(model, monkeypatch, options):
+    engine = Engine(model, Analysis(**options))
+    circuits = random_circuits(engine.graph)
+    one_by_one = engine.evaluate(UNEQUAL, circuits)
+    monkeypatch.setattr("cudr.circuits.engine.patched.gaps_for", StackedGaps)
+    close(engine.evaluate(UNEQUAL, circuits), one_by_one)
 
 
 @pytest.mark.parametrize("ablation", ["per_example", "mean", "zero"])

@@ -58,9 +58,9 @@ class PeakMemory(TorchDispatchMode):
         self.now -= size
 
 
-def pairs(count):
-    starts = [[0, *[number + 1] * (PREFIX - 1)] for number in range(count)]
-    return [TokenPair(start + [1] * TAIL, start + [2] * TAIL, [1], [2]) for start in starts]
+def pairs(count, prefix=PREFIX, tail=TAIL):
+    starts = [[0, *[number + 1] * (prefix - 1)] for number in range(count)]
+    return [TokenPair(start + [1] * tail, start + [2] * tail, [1], [2]) for start in starts]
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -76,6 +76,29 @@ def test_discovery_with_llama_8b_fits_a_48_gb_gpu():
     print(f"Bytes: weights {weights:.3g}, traced {memory.peak:.3g}, planned {planned:.3g}")
     assert planned / 2 < memory.peak < planned
     assert weights + planned < 48e9 * 0.7
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("prefix", "tail"), [(96, 4), (2, 14), (2, 60), (2, 190)])
+def test_masks_on_all_edges_of_llama_8b_fit_a_48_gb_gpu(prefix, tail):
+    with torch.device("meta"):
+        model = AutoModelForCausalLM.from_config(LLAMA_8B, dtype=torch.bfloat16)
+    transformer = describe(model).frozen()
+    graph, footprint = graph_of(transformer), Footprint.of(transformer)
+    weights = sum(weight.nbytes for weight in model.parameters())
+    budget = (48e9 - weights - footprint.per_head_weights()) / 2  # as `default_budget` has it
+    plan = footprint.mask_plan([(prefix, tail)] * 16, budget)
+    batch = pairs(16, prefix, tail)[plan.parts[0]]
+    with PeakMemory(model.parameters()) as memory:
+        runs = Runs(transformer, batch, logit_diff, "per_example", NO_MEANS).for_keep_only()
+        masks = torch.ones(len(graph), device="meta", requires_grad=True)
+        wiring = Wiring(graph, [np.arange(len(graph))], runs.tails.embeddings, [masks])
+        torch.autograd.grad(runs.measure(runs.patched(wiring, "keep_only")).sum(), masks)
+    planned = footprint.per_head_weights() + plan.peak
+    print(f"{len(batch)} pairs. Bytes: traced {memory.peak:.3g}, planned {planned:.3g}")
+    assert planned / 2 < memory.peak < planned
+    kept = max(0, min(budget, 2 * budget - plan.peak))  # as `MaskBatches` has it
+    assert weights + memory.peak + kept < 48e9
 
 
 def test_patching_and_training_read_no_value_from_the_device(tiny_model):

@@ -11,6 +11,7 @@ from transformers import Cache
 from cudr.causality.generation.token_tree import TokenTree
 from cudr.errors import InputError
 from cudr.nn.adapters import inner_model
+from cudr.nn.attention import without_cudnn_attention
 from cudr.nn.cpu_kernels import FastLinear
 from cudr.nn.own_forward import wide_logits, without_dropout
 from cudr.nn.parts import wide
@@ -66,8 +67,9 @@ class SteppedModel:
 
     def run(self, input_ids: Tensor, **options: Any) -> Any:
         """The model's own forward pass."""
-        with without_dropout(self.model), wide_logits(self.model), self.kernels:
-            return self.model(input_ids=input_ids, **options)
+        model, attention = self.model, without_cudnn_attention(input_ids.device)
+        with without_dropout(model), wide_logits(model), self.kernels, attention:
+            return model(input_ids=input_ids, **options)
 
     def _tree_limit(self) -> int:
         """The tree has no sliding window, and some models change their angles past the context."""

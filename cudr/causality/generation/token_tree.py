@@ -18,6 +18,7 @@ from cudr.nn.attention import attend, attention_dtype, attention_mask
 from cudr.nn.plain import plain_states
 from cudr.nn.transformer import Block, Transformer
 from cudr.nn.trie import Trie, padded_rows
+from cudr.nn.uploads import uploaded
 
 
 class TokenTree:
@@ -37,7 +38,7 @@ class TokenTree:
         self.lengths = [len(prompt) for prompt in prompts]
         self.ancestors = torch.arange(self.capacity) < torch.tensor(self.lengths)[:, None]
         causal = torch.ones(1, width, width, dtype=torch.bool).tril()
-        ends = self._send([path[-1] for path in trie.paths])
+        ends = [path[-1] for path in trie.paths]
         return self._forward(trie.tokens, trie.positions, layout.flatten(), places, causal, ends)
 
     def extend(self, parents: Sequence[int], tokens: Sequence[int]) -> Tensor:
@@ -56,7 +57,7 @@ class TokenTree:
         # An unused place repeats row 0, so that no row of the mask is empty.
         visible = self.ancestors[layout, : self.used + width].view(self.prompts, width, -1)
         positions = [length - 1 for length in self.lengths]
-        return self._forward(tokens, positions, layout, places, visible, None)
+        return self._forward(tokens, positions, layout, places, visible, [])
 
     def _forward(
         self,
@@ -65,14 +66,16 @@ class TokenTree:
         layout: Any,  # [B * Q]: the flat token in each new slot
         places: Any,  # [N]: a new slot that holds each flat token
         visible: Tensor,  # [B or 1, Q, S]
-        wanted: Tensor | None,
+        wanted: Sequence[int],  # the flat tokens whose logits are returned; by default all
     ) -> Tensor:
         transformer = self.transformer
-        self.layout, self.places = self._send(layout), self._send(places)
+        device = transformer.device
+        self.layout, self.places, ids, at, ends = uploaded(
+            device, layout, places, tokens, positions, wanted
+        )
         self.dtype = attention_dtype(transformer.blocks[0].projections[0].weight)
-        self.mask = attention_mask(self._send(visible), transformer.blocks[0], self.dtype)
-        flat = self._send(tokens), self._send(positions)
-        states = plain_states(transformer, *flat, self._attend, wanted)
+        self.mask = attention_mask(visible.to(device), transformer.blocks[0], self.dtype)
+        states = plain_states(transformer, ids, at, self._attend, ends if wanted else None)
         self.used = visible.shape[-1]
         return transformer.unembed(states)
 
@@ -89,6 +92,3 @@ class TokenTree:
         values[:, :, self.used :] = by_prompt(v).transpose(1, 2)
         mixed = attend(block, by_prompt(q), keys, values, self.mask)
         return mixed.flatten(0, 1).index_select(0, self.places)
-
-    def _send(self, values: Any) -> Tensor:
-        return torch.as_tensor(values, device=self.transformer.device)

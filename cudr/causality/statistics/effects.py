@@ -33,6 +33,14 @@ class Effect(NamedTuple):
     # A verb's group by its class. The groups' means are added with these signs; 0 is left out.
     sign: Callable[[str], int] = lambda verb_type: 1
 
+    @property
+    def signs(self) -> set[int]:
+        return {self.sign(kind) for kind in (*VERB_TYPES, NEUTRAL)} - {0}
+
+    @property
+    def is_gap(self) -> bool:
+        return len(self.signs) == 2
+
 
 def _stimulus_first(verb_type: str) -> int:
     return dict(zip(VERB_TYPES, (1, -1), strict=True)).get(verb_type, 0)
@@ -62,7 +70,7 @@ EFFECTS = {
     "people_correlation": Effect("r with people after a cause", ("cause_bias", "norm")),
     "explanations": Effect("Explanations in Experiment 2", ("explanation_share",)),
     "choice": Effect(
-        "Choice of the causal connective, verbs − neutral verbs",
+        "Causal connective, verbs − neutral verbs",
         ("explanation_preference",),
         lambda verb_type: -1 if verb_type == NEUTRAL else 1,
     ),
@@ -132,7 +140,7 @@ def _estimate(
     for key in sorted(runs[0]):
         if all(run.get(key, {}).get(name) is not None for run in runs for name in effect.figures):
             groups[effect.sign(key[1])].append(key)
-    signs = {effect.sign(kind) for kind in (*VERB_TYPES, NEUTRAL)} - {0}
+    signs = effect.signs
     least = MIN_CORRELATED_VERBS if len(effect.figures) == 2 else MIN_VERBS
     if any(len(groups[sign]) < least for sign in signs):
         return None

@@ -23,7 +23,10 @@ def position_means(chunks: Iterable[tuple[Tails, list[Trace]]], length: int) -> 
             outputs = [trace.embedding.new_ones(1, len(real)), trace.embedding, *trace.outputs]
             totals[:] = totals or [x.new_zeros(length, *x.shape[2:]) for x in outputs]
             for total, output in zip(totals, outputs, strict=True):
-                total.index_add_(0, tails.from_end[real], output[0, real])
+                # Choosing the real tokens by their marks would make the host wait for their number.
+                total.index_add_(
+                    0, tails.from_end, (output[0].movedim(0, -1) * real).movedim(-1, 0)
+                )
     return [
         [total / counts.clamp(min=1).view(-1, *[1] * (total.ndim - 1)) for total in totals]
         for counts, *totals in sums

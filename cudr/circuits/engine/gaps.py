@@ -1,8 +1,6 @@
 """What a patched run has written so far, and what its readers take of it.
 
-The gaps of a circuit are large, and every site reads them. Plain autograd would copy them at each
-write and make a gradient of their whole size at each read. Here they are handed along one chain,
-so that one buffer holds them on the way forward, and one their gradient on the way back.
+A writer's gap is its live output less the donor's. Only writers with an edge have one.
 """
 
 from typing import Any
@@ -14,8 +12,37 @@ from cudr.circuits.engine.wiring import Members, Wiring
 from cudr.nn.linear import linear, mixed
 
 
-class Gaps:
-    """For each writer with an edge, its live output less the donor's, as the run goes on."""
+def gaps_for(wiring: Wiring, like: Tensor) -> "ChainedGaps | StackedGaps":
+    """A CPU loses most by padding, and a GPU by a call for each circuit."""
+    is_chained = like.is_cpu or torch.is_grad_enabled()
+    return (ChainedGaps if is_chained else StackedGaps)(wiring, like)
+
+
+class StackedGaps:
+    """All circuits in one padded product for each site, without autograd."""
+
+    def __init__(self, wiring: Wiring, like: Tensor) -> None:
+        self.wiring, self.shape = wiring, like.shape[-2:]
+        self.rows = like.new_zeros(wiring.size, max(wiring.writer_counts), self.shape.numel())
+
+    def add(self, writers: Members, gaps: Tensor) -> None:
+        self.rows[writers.circuits, writers.places] = gaps.flatten(1)
+
+    def inputs(self, site: int, streams: Tensor, sign: int) -> Tensor:
+        """For each reader that has an edge, its circuit's stream and gaps: [readers, N, D]."""
+        matrices, readers = self.wiring.matrices[site], self.wiring.readers[site]
+        rows = self.rows[:, : matrices.shape[2]]
+        sums = torch.baddbmm(streams.flatten(1)[:, None], matrices, rows, alpha=sign)
+        return sums[readers.circuits, readers.places].view(-1, *self.shape)
+
+
+class ChainedGaps:
+    """The same, one circuit after the other, and with gradients.
+
+    The gaps are large, and every site reads them. Plain autograd would copy them at each write and
+    make a gradient of their whole size at each read. Here they are handed along one chain, so that
+    one buffer holds them on the way forward, and one their gradient on the way back.
+    """
 
     def __init__(self, wiring: Wiring, like: Tensor) -> None:
         self.wiring, self.shape = wiring, like.shape[-2:]
@@ -28,13 +55,12 @@ class Gaps:
                 self.rows[circuit] = _Append.apply(self.rows[circuit], new, self.buffers[circuit])  # type: ignore[no-untyped-call]
 
     def inputs(self, site: int, streams: Tensor, sign: int) -> Tensor:
-        """For each reader that has an edge, its circuit's stream and gaps: [readers, N, D]."""
-        parts = []
-        for circuit, (stream, matrices) in enumerate(
-            zip(streams, self.wiring.matrices, strict=True)
-        ):
-            if len(matrices[site]):
-                arguments = self.rows[circuit], sign * matrices[site], stream.flatten()
+        wiring, parts = self.wiring, []
+        sizes = zip(wiring.readers[site].counts, wiring.widths[site].tolist(), strict=True)
+        for circuit, (count, width) in enumerate(sizes):
+            if count:
+                matrix = sign * wiring.matrices[site][circuit, :count, :width]
+                arguments = self.rows[circuit], matrix, streams[circuit].flatten()
                 self.rows[circuit], inputs = _Read.apply(*arguments)  # type: ignore[no-untyped-call]
                 parts.append(inputs)
         return (torch.cat(parts) if len(parts) > 1 else parts[0]).view(-1, *self.shape)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import torch
 
@@ -12,6 +12,11 @@ _FLOAT = 4
 _CPU_BUDGET = 0.8e9
 # Past this many rows a CPU gains no more from batching, and the activations leave its cache.
 _CPU_ROWS = 700
+
+
+class MaskPlan(NamedTuple):
+    parts: list[slice]  # of the batch, each of which is one pass
+    peak: int  # bytes
 
 
 @dataclass(frozen=True)
@@ -59,12 +64,18 @@ class Footprint:
     def masked(self, prefix: int, tail: int) -> int:
         """The peak bytes for one pair in a step of mask learning.
 
-        Beyond what attribution holds, autograd keeps each head reader's input, before and after
-        the norm.
+        Beyond what attribution holds, autograd keeps each head reader's input, and makes a gradient
+        for each writer's gap.
         """
-        return (
-            self.pair(prefix, tail) + tail * self.layers * 2 * 3 * self.heads * self.width * _FLOAT
-        )
+        kept = self.layers * 3 * self.heads * self.width + self._writers_and_readers()
+        return self.pair(prefix, tail) + tail * kept * _FLOAT
+
+    def mask_plan(self, cuts: Sequence[tuple[int, int]], budget: float) -> "MaskPlan":
+        """For a batch of pairs with these prefixes and tails."""
+        # Autograd keeps a copy of the weights of the heads that are read, which may be all.
+        fixed, costs = self.per_head_weights(), [self.masked(*cut) for cut in cuts]
+        parts = list(chunks(costs, max(budget - fixed, budget / 2)))
+        return MaskPlan(parts, fixed + max(sum(costs[part]) for part in parts))
 
     def circuit(self, prefix: int, tail: int) -> int:
         """The peak bytes for one pair under one more circuit, however many edges it has."""

@@ -13,7 +13,7 @@ that it has, so no circuit needs more than half of all edges wired.
 
 from torch import Tensor
 
-from cudr.circuits.engine.gaps import Gaps
+from cudr.circuits.engine.gaps import gaps_for
 from cudr.circuits.engine.tails import Tails
 from cudr.circuits.engine.traces import Trace
 from cudr.circuits.engine.wiring import Wiring
@@ -31,7 +31,7 @@ class _PatchedPass(ForwardPass):
         super().__init__(tails.transformer, host.embedding)
         self.tails, self.wiring, self.sides = tails, wiring, sides
         self.host, self.donor = host, donor
-        self.gaps = Gaps(wiring, host.embedding)
+        self.gaps = gaps_for(wiring, host.embedding)
         gap = host.embedding - donor.embedding
         self.gaps.add(wiring.embedding, gap.expand(len(wiring.embedding.numbers), -1, -1))
 
@@ -55,7 +55,7 @@ class _PatchedPass(ForwardPass):
     def _run_heads(self, layer: int, block: Block, shared: Tensor, shared_qkv: Tensor) -> Tensor:
         """The heads' outputs [C, N, H, E], where only readers with an edge get a q, k or v anew."""
         site, qkv = attention_site(layer), self._for_all(shared_qkv)
-        circuits, readers, counts = self.wiring.readers[site]
+        circuits, readers, _, counts = self.wiring.readers[site]
         if any(counts):
             inputs = self.gaps.inputs(site, self._for_all(shared), self.sign)
             qkv = qkv.clone()

@@ -20,6 +20,7 @@ from cudr.nn.attention import rotate
 from cudr.nn.packed import prefix_cache
 from cudr.nn.parts import soft_capped, wide
 from cudr.nn.transformer import Block, Transformer
+from cudr.nn.uploads import uploaded
 from cudr.pairs.types import TokenPair, shared_length
 
 SIDES = COUNTERFACTUAL, ORIGINAL = 0, 1
@@ -61,18 +62,19 @@ class Tails:
         ]
         self.unequal = bool((real[0] != real[1]).any())
 
-        def tensor(array: object) -> Tensor:
-            return torch.as_tensor(array, device=transformer.device)
-
         self.shape = filled.shape
-        self.cells = tensor(np.flatnonzero(filled))  # [N]
-        self.rows = tensor(filled.cumsum() - 1)  # [B * T] the token in each cell
-        self.last = tensor(lengths.cumsum() - 1)  # [B]
-        self.from_end = tensor((lengths[:, None] - 1 - column)[filled])  # [N]
-        self.real = tensor(real[:, filled])  # [2, N]
-        packed = tensor(positions[:, filled])
+        self.cells, self.rows, self.last, self.from_end, self.real, packed, flat_tokens = uploaded(
+            transformer.device,
+            np.flatnonzero(filled),  # [N]
+            filled.cumsum() - 1,  # [B * T] the token in each cell
+            lengths.cumsum() - 1,  # [B]
+            (lengths[:, None] - 1 - column)[filled],  # [N]
+            real[:, filled],  # [2, N]
+            positions[:, filled],
+            np.array(tokens)[:, filled.ravel()],
+        )
         with torch.no_grad():
-            self.embeddings = transformer.embed(tensor(tokens)[:, self.cells], packed)  # [2, N, D]
+            self.embeddings = transformer.embed(flat_tokens, packed)  # [2, N, D]
         # For each layer, the angles of the counterfactual and of the original run.
         by_side = (transformer.angles(packed[side]) for side in SIDES)
         self.angles: list[tuple[Tensor | None, ...]] = list(zip(*by_side, strict=True))
@@ -85,7 +87,10 @@ class Tails:
         self.key_positions = keys[ORIGINAL]  # [B, P + T]
         distance = positions[..., None] - keys[:, :, None]
         self.visible = {
-            window: tensor(visible & (distance < (window or np.inf)))[:, :, None, None]
+            window: torch.as_tensor(
+                (visible & (distance < (window or np.inf)))[:, :, None, None],
+                device=transformer.device,
+            )
             for window in {block.window for block in transformer.blocks}
         }
 

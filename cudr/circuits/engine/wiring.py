@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from cudr.circuits.graph import EMBEDDING, Edges, Graph
+from cudr.nn.uploads import uploaded
 
 
 class Members(NamedTuple):
@@ -16,13 +17,15 @@ class Members(NamedTuple):
 
     circuits: Tensor
     numbers: Tensor  # within the site
+    places: Tensor  # a reader's row in its circuit's matrix, or a writer's column
     counts: list[int]  # for each circuit
 
 
 class Wiring:
-    """Each circuit as a small reader-by-writer matrix.
+    """Each circuit as a small reader-by-writer matrix for each site.
 
     `weights` make the edges soft. With `complement`, `circuits` list the edges that each lacks.
+    All is worked out on the host and sent at once, so that more circuits cost a GPU no more calls.
     """
 
     def __init__(
@@ -35,32 +38,41 @@ class Wiring:
     ) -> None:
         self.size, self.complement = len(circuits), complement
         split = replace(graph, split_qkv=True)
-        all_readers, all_writers = [], []
-        self.matrices: list[list[Tensor]] = []  # by circuit and site
-        embedding_edges = []
-        for index, edges in enumerate(circuits):
-            readers, origins = _split_readers(graph, split, graph.readers[edges])
-            writers = graph.writers[edges][origins]
-            used_readers, rows = np.unique(readers, return_inverse=True)
-            used_writers, columns = np.unique(writers, return_inverse=True)
-            values = like.new_ones(len(rows)) if weights is None else weights[index][origins]
-            matrix = like.new_zeros(len(used_readers), len(used_writers))
-            matrix[rows, columns] = values
-            by_site = matrix.split(np.diff(used_readers.searchsorted(split.site_starts)).tolist())
-            widths = used_writers.searchsorted(split.site_fan_in)
-            self.matrices.append([m[:, :w] for m, w in zip(by_site, widths, strict=True)])
-            from_embedding = np.flatnonzero(writers == EMBEDDING)
-            embedding_edges.append(like.new_zeros(split.site_starts[-1]))
-            embedding_edges[-1][readers[from_embedding]] = values[from_embedding]
-            all_readers.append(used_readers)
-            all_writers.append(used_writers)
+        edges = [_SplitEdges.of(graph, split, own) for own in circuits]
+        readers = _Used.of([own.readers for own in edges], split.site_starts)
+        writers = _Used.of([own.writers for own in edges], np.r_[0, split.writer_starts])
+        self.widths = np.array([used.searchsorted(split.site_fan_in) for used in writers.used]).T
+        self.writer_counts = [len(used) for used in writers.used]
 
-        self.readers = _by_site(all_readers, split.site_starts, like.device)
-        self.embedding, *self.writers = _by_site(
-            all_writers, np.r_[0, split.writer_starts], like.device
+        # All matrices lie in one tensor: for each site [C, most readers, most writers].
+        shapes = np.c_[readers.counts.max(1), self.widths.max(1)]
+        sizes = self.size * shapes.prod(1)
+        owners = np.repeat(np.arange(self.size), [len(own.readers) for own in edges])
+        of_edges, origins = (np.concatenate([own[at] for own in edges]) for at in (0, 2))
+        sites = split.site_starts.searchsorted(of_edges, side="right") - 1
+        rows = readers.of_edges - (readers.counts.cumsum(0) - readers.counts)[sites, owners]
+        within = (owners * shapes[sites, 0] + rows) * shapes[sites, 1] + writers.of_edges
+        from_embedding = np.flatnonzero(np.concatenate([e.writers for e in edges]) == EMBEDDING)
+        origins += np.cumsum([0, *map(len, circuits)])[owners]
+        cells, sources, embedded, embedded_cells, sent_readers, sent_writers = uploaded(
+            like.device,
+            (sizes.cumsum() - sizes)[sites] + within,
+            origins,
+            from_embedding,
+            (owners * split.site_starts[-1] + of_edges)[from_embedding],
+            readers.members(from_site_start=True),
+            writers.members(from_site_start=False),
         )
-        self.writer_counts = [len(writers) for writers in all_writers]
-        by_layer = torch.stack(embedding_edges)[:, :-1].unflatten(1, (graph.layers, -1))
+        values = like.new_ones(len(cells)) if weights is None else torch.cat([*weights])[sources]
+        flat = like.new_zeros(int(sizes.sum())).index_copy(0, cells, values)
+        parts = zip(flat.split(sizes.tolist()), shapes.tolist(), strict=True)
+        self.matrices = [part.view(self.size, *shape) for part, shape in parts]
+        self.readers = readers.by_site(sent_readers)
+        self.embedding, *self.writers = writers.by_site(sent_writers)
+
+        embedding_edges = like.new_zeros(self.size * int(split.site_starts[-1]))
+        embedding_edges = embedding_edges.index_copy(0, embedded_cells, values[embedded])
+        by_layer = embedding_edges.view(self.size, -1)[:, :-1].unflatten(1, (graph.layers, -1))
         # [layers, C, 2, H]: the weight of the edges from the embedding to each head's q and k.
         sides = by_layer[..., : 2 * graph.heads].unflatten(2, (2, -1)).transpose(0, 1)
         self.sides = 1 - sides if complement else sides
@@ -70,21 +82,50 @@ class Wiring:
         )
 
 
-def _split_readers(graph: Graph, split: Graph, readers: Edges) -> tuple[Edges, Edges]:
-    """An edge into an unsplit head is three edges. Gives their readers and the edge each is of."""
-    if graph.split_qkv:
-        return readers, np.arange(len(readers))
-    found = np.nonzero(graph.reader_nodes[readers][:, None] == split.reader_nodes)
-    return found[1], found[0]
+class _SplitEdges(NamedTuple):
+    """A circuit's edges, of which one into an unsplit head has become three."""
+
+    readers: Edges
+    writers: Edges
+    origins: Edges  # each one's place in the circuit as it was given
+
+    @classmethod
+    def of(cls, graph: Graph, split: Graph, edges: Edges) -> "_SplitEdges":
+        readers, origins = graph.readers[edges], np.arange(len(edges))
+        if not graph.split_qkv:
+            origins, readers = np.nonzero(
+                graph.reader_nodes[readers][:, None] == split.reader_nodes
+            )
+        return cls(readers, graph.writers[edges][origins], origins)
 
 
-def _by_site(used: list[Edges], starts: Edges, device: torch.device) -> list[Members]:
-    numbers = np.concatenate(used)
-    circuits = np.repeat(np.arange(len(used)), [len(part) for part in used])
-    sites = starts.searchsorted(numbers, side="right") - 1
-    counts = np.zeros((len(starts) - 1, len(used)), np.int64)
-    np.add.at(counts, (sites, circuits), 1)
-    order = np.argsort(sites, kind="stable")
-    both = torch.as_tensor(np.stack([circuits, numbers - starts[sites]])[:, order], device=device)
-    parts = zip(both.split(counts.sum(1).tolist(), 1), counts.tolist(), strict=True)
-    return [Members(part[0], part[1], count) for part, count in parts]
+class _Used(NamedTuple):
+    """The readers or the writers that have an edge."""
+
+    used: list[Edges]  # by circuit, in order
+    of_edges: Edges  # for all circuits' edges, the place of each one's in its `used`
+    starts: Edges  # the first number of each site, and the end
+    counts: Edges  # [sites, C]
+
+    @classmethod
+    def of(cls, numbers: Sequence[Edges], starts: Edges) -> "_Used":
+        used, places = zip(*(np.unique(own, return_inverse=True) for own in numbers), strict=True)
+        counts = np.array([np.diff(own.searchsorted(starts)) for own in used]).T
+        return cls(list(used), np.concatenate(places), starts, counts)
+
+    def members(self, from_site_start: bool) -> Edges:
+        """[3, all], the first fields of `Members`, site by site."""
+        numbers = np.concatenate(self.used)
+        circuits = np.repeat(np.arange(len(self.used)), [len(own) for own in self.used])
+        places = np.concatenate([np.arange(len(own)) for own in self.used])
+        sites = self.starts.searchsorted(numbers, side="right") - 1
+        if from_site_start:
+            places -= (self.counts.cumsum(0) - self.counts)[sites, circuits]
+        found = np.stack([circuits, numbers - self.starts[sites], places])
+        return found[:, np.argsort(sites, kind="stable")]
+
+    def by_site(self, members: Tensor) -> list[Members]:
+        parts = zip(
+            members.split(self.counts.sum(1).tolist(), 1), self.counts.tolist(), strict=True
+        )
+        return [Members(part[0], part[1], part[2], counts) for part, counts in parts]

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cudr.circuits.engine import memory
 from cudr.circuits.engine.engine import Engine
 from cudr.circuits.engine.runs import Runs
 from cudr.circuits.engine.tails import ORIGINAL
@@ -34,7 +33,12 @@ class MaskBatches:
         count = math.ceil(len(pairs) / (size or min(max(fitting, _FEWEST_PAIRS), _MOST_PAIRS)))
         self.batches = [pairs[start::count] for start in range(count)]
         self.kept: dict[tuple[int, int], Runs] = {}
-        self.room = engine.budget
+        self.plans = [
+            engine.footprint.mask_plan(list(map(engine.cut, batch)), engine.budget)
+            for batch in self.batches
+        ]
+        # Steps and kept runs have one budget each. A pair that overruns its own takes the other.
+        self.room = min(engine.budget, 2 * engine.budget - max(plan.peak for plan in self.plans))
         engine.forget()
 
     def __len__(self) -> int:
@@ -89,9 +93,7 @@ class MaskBatches:
         return (kept - runs.measure(runs.plain(ORIGINAL).states).detach())[0]
 
     def _parts(self, batch: int) -> list[slice]:
-        engine, pairs = self.engine, self.batches[batch % len(self)]
-        costs = [engine.footprint.masked(*engine.cut(pair)) for pair in pairs]
-        return list(memory.chunks(costs, engine.budget))
+        return self.plans[batch % len(self)].parts
 
     def _chunks(self, batch: int) -> Iterator[Runs]:
         engine, batch = self.engine, batch % len(self)

@@ -47,12 +47,12 @@ def correlation(found: Result | None, mark: str = "", brief: bool = False) -> Nu
 def estimate(found: Result | None) -> Number:
     """
     >>> estimate({"value": 0.21, "low": 0.1, "high": 0.3, "verbs": 38})
-    '0.21 [0.10, 0.30] *'
+    '0.21 [0.10, 0.30]*'
     """
     if found is None:
         return number(None)
     value, low, high = found["value"], found["low"], found["high"]
-    text = f"{number(value)} [{number(low)}, {number(high)}]" + " *" * excludes_zero(found)
+    text = f"{number(value)} [{number(low)}, {number(high)}]" + "*" * excludes_zero(found)
     return Number(text, value, low=low, high=high, verbs=found.get("verbs"))
 
 

@@ -21,19 +21,18 @@ _SCOPE = (
 
 
 def effect_blocks(entries: Sequence[Entry]) -> Iterator[Content]:
-    if not any(entry.effects for entry in entries if not entry.is_norm):
-        return
-    shown = [entry for entry in entries if entry.effects]
-    data = [entry for entry in shown if not entry.is_norm]
-    names = [name for name in EFFECTS if any(name in entry.effects for entry in data)]
-    yield Text(f"How strong is each bias? {_METHOD}")
-    yield Table(
-        "The strength of the biases",
-        ["Data", *(EFFECTS[name].title for name in names)],
-        [[e.label, *(cells.estimate(e.effects.get(name)) for name in names)] for e in shown],
-        name="causality/effects",
-    )
-    yield Plot("causality/effects", "The same, with intervals.", effect_figure(shown, names))
+    # Correlations and plain shares stand in the headline table, by the paper's own methods.
+    gaps = [name for name, effect in EFFECTS.items() if effect.is_gap]
+    names = [name for name in gaps if any(name in e.effects for e in entries if not e.is_norm)]
+    if shown := [entry for entry in entries if entry.effects.keys() & names]:
+        yield Text(f"How strong is each bias? {_METHOD}")
+        yield Table(
+            "The strength of the biases",
+            ["Data", *(EFFECTS[name].title for name in names)],
+            [[e.label, *(cells.estimate(e.effects.get(name)) for name in names)] for e in shown],
+            name="causality/effects",
+        )
+        yield Plot("causality/effects", "The same as a figure.", effect_figure(shown, names))
     if tables := list(comparison_tables(entries)):
         yield Text(f"Do instruction tuning and size change the biases? {_SCOPE}")
         yield from tables
@@ -49,7 +48,7 @@ def comparison_tables(entries: Sequence[Entry]) -> Iterator[Table]:
 def comparison_findings(entries: Sequence[Entry]) -> Iterator[Text]:
     for title, effects in _compared(entries).items():
         clear = [
-            f"{EFFECTS[name].title}: {cells.estimate(found).removesuffix(' *')}"
+            f"{EFFECTS[name].title}: {cells.estimate(found).removesuffix('*')}"
             for name, found in effects.items()
             if cells.excludes_zero(found)
         ]

@@ -144,6 +144,10 @@ def twins(entries: Sequence[Entry]) -> list[tuple[Entry | None, Entry | None]]:
     return [pair for group in groups for pair in zip_longest(*group)]
 
 
+def has_twins(entries: Sequence[Entry]) -> bool:
+    return any(base and tuned and tuned.is_instructed for base, tuned in twins(entries))
+
+
 def _without_owner(name: str) -> str:
     """From "org/gpt2" its last part. A folder called "model" keeps what tells it from others."""
     return re.sub(rf"^[^ (]*/(?=[^ /])(?!{GENERIC_FOLDER}(?: |/?$))", "", name)

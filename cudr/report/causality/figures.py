@@ -17,7 +17,7 @@ from matplotlib.patches import Patch
 from cudr.causality.design.columns import RELATIONS, VERB_TYPES
 from cudr.causality.statistics.effects import EFFECTS
 from cudr.causality.statistics.summaries import MENTION_ROLES
-from cudr.report.causality.entries import ROLE_LABELS, Entry, short_type, twins
+from cudr.report.causality.entries import ROLE_LABELS, Entry, has_twins, short_type, twins
 from cudr.report.pictures import STYLE, name_points
 
 _MAX_COLUMNS = 5
@@ -180,7 +180,7 @@ def _type_label(kind: str) -> str:
 
 def _panels(entries: Sequence[Entry], draw: Callable[[Axes, Entry], None]) -> Figure:
     """Foundation models above their instruction twins; a plain row where there are none."""
-    stacked = any(entry.is_instructed for entry in entries)
+    stacked = has_twins(entries)
     columns: Sequence[Sequence[Entry | None]] = (
         twins(entries) if stacked else [(entry,) for entry in entries]
     )

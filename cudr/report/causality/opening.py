@@ -74,7 +74,7 @@ def _findings(entry: Entry) -> Iterator[str]:
 
 
 def _plain(estimate: dict[str, Any]) -> str:
-    return cells.estimate(estimate).removesuffix(" *")
+    return cells.estimate(estimate).removesuffix("*")
 
 
 def _interaction(test: dict[str, Any]) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 from cudr.causality.languages import registered_languages
 from cudr.report.causality import data_tables, model_tables
 from cudr.report.causality.comparison import effect_blocks
-from cudr.report.causality.entries import Entry, entries_of
+from cudr.report.causality.entries import Entry, entries_of, has_twins
 from cudr.report.causality.figures import bias_figure, norm_figure, relation_figure
 from cudr.report.causality.headline import headline_table
 from cudr.report.causality.notes import warnings
@@ -157,5 +157,5 @@ def _samples(data: Sequence[Entry]) -> Iterator[Content]:
 
 
 def _layout(entries: Sequence[Entry]) -> str:
-    stacked = any(entry.is_instructed for entry in entries)
+    stacked = has_twins(entries)
     return " Foundation models stand above, instruction models below." if stacked else ""
