@@ -49,9 +49,11 @@ benchmark: export MALLOC_MMAP_MAX_ = 0
 benchmark: export MALLOC_TRIM_THRESHOLD_ = 8000000000
 benchmark: install .venv-peers/.installed .venv-minicons/.installed
 	$(BIN)/python benchmarks/patching.py --peer-python .venv-peers/bin/python --study
+	$(BIN)/python benchmarks/heads.py --peer-python .venv-peers/bin/python
 	$(BIN)/python benchmarks/beam_search.py --peer-python .venv-peers/bin/python
 	$(BIN)/python benchmarks/scoring.py --peer-python .venv-minicons/bin/python
 	$(BIN)/python benchmarks/fine_tuning.py
+	$(BIN)/python benchmarks/peak.py
 
 gpu: install
 	$(BIN)/python benchmarks/gpu.py

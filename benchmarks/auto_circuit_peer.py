@@ -3,7 +3,6 @@
 import json
 import sys
 import time
-from pathlib import Path
 
 import torch
 import transformer_lens
@@ -102,7 +101,7 @@ def measure(peer, work, what, pairs, batch_sizes):
 
 
 def main():
-    job = json.loads(Path(sys.argv[1]).read_text())
+    job = json.load(sys.stdin)
     torch.set_num_threads(job["threads"])
     peer, replies = Peer(job["model"]), []
     for task in job["tasks"]:
@@ -111,7 +110,7 @@ def main():
         size, seconds, result = measure(peer, work, curves, task["pairs"], task["batch_sizes"])
         values = result if curves else peer.named(*result)
         replies.append({"batch_size": size, "seconds": seconds, "values": values})
-    Path(sys.argv[2]).write_text(json.dumps(replies))
+    print(json.dumps(replies))
 
 
 if __name__ == "__main__":

@@ -4,13 +4,11 @@ python benchmarks/beam_search.py --peer-python PATH_OF_A_PYTHON_WITH_TRANSFORMER
 """
 
 import argparse
-import json
 import random
-import subprocess
 import time
-from pathlib import Path
 
 import torch
+from peers import run_peer
 
 from cudr.causality.decoding import Decoding
 from cudr.causality.design import stimuli
@@ -26,7 +24,7 @@ WORKLOADS = {"foundation": (64, [16, 32, 64]), "instruction": (16, [4, 8, 16])}
 PEER_VERSION = "4.55.4"
 
 
-def run_peer(python, name, prompts, batch_sizes, stops, decoding):
+def peer_runs(python, name, prompts, batch_sizes, stops, decoding):
     settings = {
         "num_beams": decoding.num_beams,
         "num_beam_groups": decoding.num_beam_groups,
@@ -38,12 +36,7 @@ def run_peer(python, name, prompts, batch_sizes, stops, decoding):
         "pad_token_id": stops.pad,
     }
     job = {"model": name, "prompts": prompts, "settings": settings}
-    job |= {"threads": torch.get_num_threads(), "batch_sizes": batch_sizes}
-    command = [python, str(Path(__file__).with_name("beam_search_peer.py"))]
-    done = subprocess.run(command, input=json.dumps(job), capture_output=True, text=True)
-    if done.returncode:
-        raise SystemExit(done.stderr)
-    reply = json.loads(done.stdout)
+    reply = run_peer(python, "beam_search_peer.py", job | {"batch_sizes": batch_sizes})
     if reply["version"] != PEER_VERSION:
         raise SystemExit(f"The peer has transformers {reply['version']}, not {PEER_VERSION}.")
     return reply["runs"]
@@ -66,7 +59,7 @@ def compare(options, name, design):
     ours = (clock() - start) / len(prompts)
 
     batch_sizes = options.batch_sizes or batch_sizes
-    runs = run_peer(options.peer_python, name, prompts, batch_sizes, Stops.of(model), decoding)
+    runs = peer_runs(options.peer_python, name, prompts, batch_sizes, Stops.of(model), decoding)
     seconds = {run["batch_size"]: run[options.clock] / len(prompts) for run in runs}
     say(f"{name}, peer: " + ", ".join(f"{s:.3f} s at batch {b}" for b, s in seconds.items()))
     if any(run["tokens"] != list(map(list, found)) for run in runs):

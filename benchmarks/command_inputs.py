@@ -4,6 +4,7 @@ import random
 from itertools import cycle, islice
 
 from cudr.causality.design import stimuli
+from cudr.causality.languages import ENGLISH
 from cudr.discourse.task.corpus import BUNDLED_CORPUS, read_corpus
 from cudr.files.tables import write_table
 
@@ -29,7 +30,7 @@ def write_pairs(path, count):
             "answer": "she",
             "wrong_answer": "he",
         }
-        for text, names in zip(clauses()[:count], cycle(stimuli.load_couples("en")))
+        for text, names in zip(clauses()[:count], cycle(ENGLISH.design.name_pairs))
     ]
     write_table(path, list(rows[0]), rows)
 
@@ -47,5 +48,6 @@ def write_continuations(path, count):
         starts = ["she said", "he said", "it seemed"]
         starts = starts if item.experiment == 1 else ["because", "but", "so", "and"]
         text = f"{chance.choice(starts)} {chance.choice(texts)} on day {len(rows)}."
-        rows.append(item.cells | {"continuation": text, "model": "made up"})
+        own = {"who": chance.randrange(60), "context": chance.choice(["plain", "rich"])}
+        rows.append(item.cells | {"continuation": text, "model": "made up"} | own)
     write_table(path, list(rows[0]), rows)

@@ -51,6 +51,13 @@ JOBS = {
     ),
     "annotate": (5000, "rows", "annotate rows{n}.csv --language en --out out/annotated{n}.csv"),
     "analyze": (5000, "rows", "analyze out/annotated{n}.csv --out out/analyze{n}"),
+    "crossed": (
+        5000,
+        "rows",
+        "analyze out/annotated{n}.csv --participants who --factor context --out out/crossed{n}",
+    ),
+    "sheet": (5000, "rows", "code sheet out/annotated{n}.csv --all --out out/sheet{n}.xlsx"),
+    "score": (100, "rows", f"validate --config score {TRAINER} --data.path rows{{n}}.csv"),
 }
 WRITERS = {"pairs": write_pairs, "prompts": write_prompts, "rows": write_continuations}
 

@@ -36,6 +36,11 @@ STAGES = {
         "run": "validate --config generate",
         "options": {"model.name": "$model", "data.language": "en", "data.name_pairs": 1},
     },
+    "score": {
+        "run": "validate --config score",
+        "options": {"model.name": "$model", "data.path": "$generate/continuations.csv"}
+        | {"data.batch_size": 2},
+    },
 }
 PATIENCE = 120
 SMALL_DISK_BYTES = 10**9

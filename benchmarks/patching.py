@@ -4,15 +4,13 @@ python benchmarks/patching.py --peer-python .venv-peers/bin/python
 """
 
 import argparse
-import json
 import resource
-import subprocess
-import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 import torch
+from peers import run_peer
 
 from cudr.circuits.engine.engine import Engine
 from cudr.circuits.options import PROTOCOLS
@@ -53,22 +51,6 @@ def run_ours(engine, pairs, curves):
 
     seconds, values = better_of_two(work)
     return seconds, values.numpy()
-
-
-def run_peer(python, model, tasks):
-    with tempfile.TemporaryDirectory() as folder:
-        job, reply = Path(folder, "job.json"), Path(folder, "reply.json")
-        name = model.removeprefix("openai-community/")
-        job.write_text(
-            json.dumps({"model": name, "threads": torch.get_num_threads(), "tasks": tasks})
-        )
-        script = Path(__file__).with_name("auto_circuit_peer.py")
-        done = subprocess.run([python, script, job, reply], capture_output=True, text=True)
-        if done.returncode:
-            raise SystemExit(
-                f"{done.stderr[-3000:]}\nThe peer ended with status {done.returncode}."
-            )
-        return json.loads(reply.read_text())
 
 
 @torch.no_grad()
@@ -125,10 +107,9 @@ def main():
         }
         for job, mode in wanted
     ]
-    rows = []
-    for (job, mode), reply in zip(
-        wanted, run_peer(options.peer_python, options.model, tasks), strict=True
-    ):
+    rows, name = [], options.model.removeprefix("openai-community/")
+    replies = run_peer(options.peer_python, "auto_circuit_peer.py", {"model": name, "tasks": tasks})
+    for (job, mode), reply in zip(wanted, replies, strict=True):
         (seconds, values), theirs = ours[job], reply["values"]
         error = abs(
             values - (theirs if jobs[job] else [theirs[n] for n in graph.edge_names()])

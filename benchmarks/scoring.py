@@ -4,13 +4,11 @@ python benchmarks/scoring.py --peer-python PATH_OF_A_PYTHON_WITH_MINICONS
 """
 
 import argparse
-import json
 import math
-import subprocess
 import time
-from pathlib import Path
 
 import torch
+from peers import run_peer
 
 from cudr.causality.generation.scoring import score
 from cudr.causality.generation.steppers import SteppedModel
@@ -46,12 +44,7 @@ def compare(options, name, workload):
     seconds, bits = ours(HeldModel.of(name), rows, clock)
 
     job = {"model": name, "rows": rows, "batch_sizes": options.batch_sizes}
-    job["threads"] = torch.get_num_threads()
-    command = [options.peer_python, str(Path(__file__).with_name("scoring_peer.py"))]
-    done = subprocess.run(command, input=json.dumps(job), capture_output=True, text=True)
-    if done.returncode:
-        raise SystemExit(done.stderr)
-    runs = json.loads(done.stdout.splitlines()[-1])
+    runs = run_peer(options.peer_python, "scoring_peer.py", job)
     times = ", ".join(f"{run[options.clock]:.2f} s at batch {run['batch_size']}" for run in runs)
     say(f"{name}, {workload}, peer: {times}")
     gap = max(abs(a - b) for run in runs for a, b in zip(bits, run["bits"], strict=True))

@@ -1,6 +1,8 @@
-"""The Python examples of the docs, on a tiny model."""
+"""The tutorials' commands and the Python examples of the docs, on a tiny model."""
 
 import re
+import shlex
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -11,16 +13,66 @@ from cudr import InputError, find_circuit
 from cudr.circuits.engine.engine import Engine
 from cudr.circuits.methods import METHODS
 from cudr.circuits.metrics import METRICS
+from cudr.cli import main
+from cudr.files.tables import write_table
+from cudr.models import load_model, load_tokenizer
 from cudr.nn.families.registry import FAMILIES
 from cudr.pairs.types import TokenPair
 
 
-def run_page(name, model=""):
+def blocks(name, language):
     page = (Path(__file__).parents[2] / "docs" / name).read_text("utf-8")
+    return re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)
+
+
+def run_page(name, model=""):
     names = {}
-    for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+    for code in blocks(name, "python"):
         exec(code.replace("openai-community/gpt2", str(model)), names)
     return names
+
+
+def run_commands(name, *models):
+    """`models` are copied to the working folder, under the names that the page uses."""
+    for folder, model in models:
+        shutil.copytree(folder, model)
+    for line in "".join(blocks(name, "sh")).replace("\\\n", "").splitlines():
+        program, *arguments = shlex.split(line, comments=True)
+        assert program in ("cudr", "lightning")
+        main(arguments)
+
+
+def test_the_tutorial_on_verbs(here, tiny_folder):
+    (here / "verbs.csv").write_text(*blocks("your-own-verbs.md", "csv"))
+    chatty = shutil.copytree(tiny_folder, here / "chatty")
+    (chatty / "chat_template.jinja").write_text("{{ messages[-1].content }}:")
+    name = "HuggingFaceTB/SmolLM2-135M"
+    run_commands("your-own-verbs.md", (tiny_folder, name), (chatty, f"{name}-Instruct"))
+    page = (here / "runs/verbs/report.html").read_text("utf-8")
+    assert "Instruction tuning: SmolLM2-135M-Instruct − SmolLM2-135M" in page
+    assert (here / "runs/verbs/figures/causality--norms_pronoun_preference.pdf").exists()
+
+
+def test_the_page_on_surprisal(here, tiny_folder):
+    (here / "items.csv").write_text(*blocks("scoring.md", "csv"))
+    run_commands("scoring.md", (tiny_folder, "openai-community/gpt2"))
+    assert len((here / "runs/scores/words.csv").read_text().splitlines()) == 1 + 2 * 4
+
+
+def test_the_tutorial_on_circuits(here, tiny_folder, rows):
+    """The answers are the words that the tiny model tells apart best, so that it has a circuit."""
+    model, tokenizer = load_model(str(tiny_folder)), load_tokenizer(str(tiny_folder))
+    ends = [
+        model(torch.tensor([tokenizer.encode(f"{tokenizer.bos_token}{row[side]}")])).logits[0, -1]
+        for row in rows
+        for side in ("clean", "corrupt")
+    ]
+    shifts = (sum(ends[::2]) - sum(ends[1::2])).argsort().tolist()
+    wrong, *_, right = (w for n in shifts if re.fullmatch(" [a-z]+", w := tokenizer.decode(n)))
+    rows = [row | {"answer": right.strip(), "wrong_answer": wrong.strip()} for row in rows]
+    write_table(here / "pairs.csv", list(rows[0]), rows)
+    run_commands("your-own-task.md", (tiny_folder, "openai-community/gpt2"))
+    assert "in_graph" in (here / "circuit.json").read_text()
 
 
 def test_the_page_on_python(here, tiny_folder):

@@ -63,12 +63,18 @@ class Learned(Method):
             )
         ]
 
-    def _split(self, sample: Sample) -> tuple[list[TokenPair], list[TokenPair]]:
+    def _split(self, sample: Sample) -> tuple[list[TokenPair], Sample]:
         """The pairs to train on, in a random order, and those to choose the size on."""
         generator = np.random.default_rng([self.seed, sample.repeat])
         training, kept_back = held_out(sample.clusters, _KEPT_BACK, generator)
-        pairs = sample.pairs
-        return [pairs[at] for at in training], [pairs[at] for at in kept_back or training]
+        kept_back, pairs, clusters = kept_back or training, sample.pairs, sample.clusters
+        return [pairs[at] for at in training], Sample(
+            sample.task,
+            sample.repeat,
+            [pairs[at] for at in kept_back],
+            [clusters[at] for at in kept_back],
+            [],
+        )
 
     def _shared_circuits(
         self, samples: Sequence[Sample], training: Sequence[list[TokenPair]], ranks: Ranks
@@ -105,23 +111,24 @@ class Learned(Method):
             scores[order] = ((count + 1) / torch.arange(1, count + 1).double()).log().float()
         return scores
 
-    def _try_sizes(self, pairs: Sequence[TokenPair], order: Edges | None) -> Tensor:
+    def _try_sizes(self, sample: Sample, order: Edges | None) -> Tensor:
         """[2, sizes]: each size up to the first that is enough, and its recovery; then zeros."""
         tried = torch.zeros(2, _SIZES_TRIED)
-        for column, found in enumerate(() if order is None else self._recoveries(pairs, order)):
+        for column, found in enumerate(() if order is None else self._recoveries(sample, order)):
             tried[:, column] = torch.tensor(found)
             if tried[1, column] >= ENOUGH_RECOVERY:
                 break
         return tried
 
-    def _recoveries(self, pairs: Sequence[TokenPair], order: Edges) -> Iterator[tuple[int, float]]:
-        sizes = self._connected_sizes(order)
+    def _recoveries(self, sample: Sample, order: Edges) -> Iterator[tuple[int, float]]:
+        pairs, sizes = sample.pairs, self._connected_sizes(order)
+        _, clusters = np.unique(sample.clusters, return_inverse=True)
         for start in range(0, len(sizes), _SIZES_AT_ONCE):
             some = sizes[start : start + _SIZES_AT_ONCE]
             outcomes = self.engine.evaluate(pairs, [("keep_only", order[:k]) for k in (0, *some)])
             _, full, empty, *circuits = outcomes[..., METRIC].numpy()
             # Where the two runs do not clearly differ, no circuit has anything to recover.
-            is_usable = usable_gap(full - empty, np.arange(len(pairs)), self.settings.metric_name)
+            is_usable = usable_gap(full - empty, clusters, self.settings.metric_name)
             for size, kept in zip(some, circuits, strict=True):
                 yield size, float((kept - empty).sum() / (full - empty).sum()) if is_usable else 0.0
 
