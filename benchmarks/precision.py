@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from cudr.causality.design import stimuli
-from cudr.causality.generation.pronoun_preference import pronoun_preferences
+from cudr.causality.generation.scoring import Options, preferences
 from cudr.circuits.objective import deciding_logits
 from cudr.console import print_table
 from cudr.held_model import HeldModel
@@ -21,14 +21,14 @@ from cudr.pairs.types import TokenPair
 
 def measure(name):
     held = HeldModel.of(name)
-    prompts = [f"Mary {verb.past} Peter because" for verb in stimuli.load_verbs("en")[::2]]
+    prompts = [f"Mary {verb.past} Peter because" for verb in list(stimuli.load_verbs("en"))[::2]]
     tokens = held.pair_tokenizer.prompts(prompts, prompts)
     pairs = [TokenPair(prompt, prompt, [], []) for prompt in tokens]
     model, narrow = held.load(), load_model(name, torch.bfloat16)
     divergence = bfloat16_divergence(lambda: deciding_logits(model, pairs, True, 1), model.device)
     she, he = map(held.pair_tokenizer.continuation, (" she", " he"))
-    choices = [(prompt + she, prompt + he) for prompt in tokens]
-    shifts = abs(np.subtract(*(pronoun_preferences(each, choices) for each in (model, narrow))))
+    choices = [Options(prompt, [she, he]) for prompt in tokens]
+    shifts = abs(np.subtract(*(preferences(each, choices) for each in (model, narrow))))
     accepted = "yes" if description_if_exact(narrow) else "no"
     return name, f"{divergence:.4f}", f"{shifts.mean():.3f}", f"{shifts.max():.3f}", accepted
 

@@ -194,8 +194,10 @@ def test_auto_prompting(tiny_tokenizer):
         return choose_format(name, CONFIG, tokenizer, "en").system_prompt
 
     never_stops = tiny_tokenizer("{% for turn in messages %}{{ turn.content }}|{% endfor %}")
-    assert system_prompt("runs/tuned", tiny_tokenizer()) == ENGLISH.system_prompt
-    assert system_prompt("org/Model-Instruct-2407", never_stops) == ENGLISH.system_prompt
+    assert system_prompt("runs/tuned", tiny_tokenizer()) == ENGLISH.begun_system_prompt
+    papers = choose_format("m", CONFIG, tiny_tokenizer(), "en", PromptSettings(begin_reply=False))
+    assert papers.system_prompt == ENGLISH.system_prompt
+    assert system_prompt("org/Model-Instruct-2407", never_stops) == ENGLISH.begun_system_prompt
     assert system_prompt("org/Model-Base", never_stops) is None
     assert system_prompt("org/Model", tiny_tokenizer(None)) is None
     with pytest.raises(InputError, match="no chat template"):

@@ -131,9 +131,11 @@ class PromptSettings:
             return None
         return self.prompting != "foundation"
 
-    def instructions(self, language: str) -> str:
-        own = self.system_prompt
-        return get_language(language).system_prompt if own is None else own
+    def instructions(self, code: str, reply_begun: bool = False) -> str:
+        if self.system_prompt is not None:
+            return self.system_prompt
+        language = get_language(code)
+        return (reply_begun and language.begun_system_prompt) or language.system_prompt
 
 
 def chat_turns(system_prompt: str, prompt: str) -> list[dict[str, str]]:
@@ -168,7 +170,7 @@ def choose_format(
             "prompt need. Name its instruct twin, or prompt it as a foundation model."
         )
     begun = settings.begin_reply is not False
-    return PromptEncoder(tokenizer, code, settings.instructions(code), reply_begun=begun)
+    return PromptEncoder(tokenizer, code, settings.instructions(code, begun), reply_begun=begun)
 
 
 def _is_instruction_model(

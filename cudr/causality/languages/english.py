@@ -16,6 +16,8 @@ ENGLISH = Language(
     pronouns={FEMALE: "she", MALE: "he"},
     system_prompt="You are a sentence completion tool. The user's sentence is cut off in the "
     "middle. Write its second half, adding a new clause. No greeting, comment or repetition.",
+    # Told to complete a sentence that it has begun to repeat, a small model copies it once more.
+    begun_system_prompt="You are a storyteller. Continue the user's story.",
     # Not "and so", which a model can go on with "did the others".
     design=bundled_design("en", Ending("because", comma=False), Ending("and as a result")),
     connectives=bundled_connectives("en"),

@@ -103,6 +103,7 @@ class Language:
         grammar: The rules that find subjects, referents and clauses.
         pronouns: The subject pronouns, by "f" and "m", whose probabilities are compared.
         system_prompt: What an instruction model is told.
+        begun_system_prompt: The same where its reply is begun for it, if that differs.
         design: The default verbs, names and connectives.
         connectives: Those that are looked for after a bare comma.
         causes: Other connectives than the design's that ask for a cause at a prompt's end.
@@ -126,6 +127,7 @@ class Language:
     grammar: Grammar
     pronouns: Mapping[str, str]
     system_prompt: str
+    begun_system_prompt: str = ""
     design: Design
     connectives: Sequence[Connective]
     causes: Collection[str] = ()
