@@ -13,7 +13,7 @@ _NAMED_SIZES = {"small": 124, "medium": 355, "large": 774, "xl": 1558}
 
 
 def is_named_as_tuned(name: str) -> bool:
-    return not _TUNED.isdisjoint(_words(name))
+    return not _TUNED.isdisjoint(_words(PureWindowsPath(name).name))
 
 
 def twin_name(name: str) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""What release 0.1.0 stored. These fixtures never change; a new format gets a new folder."""
+"""What releases stored. These fixtures never change; a new format gets a new folder."""
 
 import json
 import shutil
@@ -34,6 +34,22 @@ def test_runs_open_whole(stored):
     curves = read_table(folder / "faithfulness.csv", ["logit_diff"]).rows
     found = [row["logit_diff"] for row in Circuit.load(folder).faithfulness()]
     assert found == pytest.approx([float(row["logit_diff"]) for row in curves])
+
+
+def test_what_0_3_0_added_to_version_1_opens(fixtures, tmp_path):
+    stored = shutil.copytree(fixtures / "stored/v1-0.3.0", tmp_path / "stored")
+    main(["report", str(stored / "learned"), str(stored / "analysis"), f"--out={tmp_path}/out"])
+    page = (tmp_path / "out/report.html").read_text("utf-8")
+    assert "Instruction tuning: m-instruct − m" in page and "tests of your factors" in page
+    circuit = Circuit.load(stored / "learned")
+    edges = read_table(stored / "learned/edges.csv", ["edge", "effect"]).rows
+    effects = {row["edge"]: float(row["effect"]) for row in edges if row["effect"]}
+    assert effects and circuit.effects() == pytest.approx(effects, rel=1e-4, abs=1e-7)
+
+    # A sheet that is with a coder still finds its rows.
+    files = [str(stored / name) for name in ("annotated.csv", "sheet.csv")]
+    main(["code", "merge", *files, f"--out={tmp_path}/coded.csv"])
+    assert read_table(tmp_path / "coded.csv", ["relation"]).rows[0]["relation"] == "explanation"
 
 
 def test_a_checkpoint_resumes_and_a_pickle_does_not_load(stored):

@@ -64,7 +64,7 @@ CHAT = "<s>user: Ann hated Bob</s>assistant:"
 def test_the_command(saved_model, tmp_path, options, before, gap):
     folder, model, tokenizer = saved_model
     typed = ["as he  snored.", " as he snored. ", ", Zoë said", ""]
-    lines = ["item,Prompt,continuation", *(f'7,Ann hated Bob ,"{text}"' for text in typed)]
+    lines = ["model,Prompt,continuation", *(f'7,Ann hated Bob ,"{text}"' for text in typed)]
     (tmp_path / "in.csv").write_text("\n".join(lines), encoding="utf-8")
     arguments = [f"--model.name={folder}", f"--data.path={tmp_path}/in.csv", f"--out={tmp_path}/o"]
     main(["validate", "--config=score", "--config=cpu", *arguments, *options])
@@ -74,7 +74,7 @@ def test_the_command(saved_model, tmp_path, options, before, gap):
         return -sum(plainly(model, *encoded)) / math.log(2)
 
     first, spaced, comma, empty = read_table(tmp_path / "o/scores.csv", ["surprisal"]).rows
-    assert first == spaced and first["item"] == "7"
+    assert first == spaced and first["original_model"] == "7"
     assert float(first["surprisal"]) == pytest.approx(bits(f"{gap}as he snored."), abs=1e-3)
     assert float(comma["surprisal"]) == pytest.approx(bits(", Zoë said"), abs=1e-3)
     assert (empty["surprisal"], empty["tokens"]) == ("", "0")

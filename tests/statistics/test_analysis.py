@@ -63,6 +63,11 @@ def test_an_empty_condition_is_named(run, simulate):
     assert [c["excluded"] for c in result["conditions"] if c["excluded"]] == [{"no parse": 152}]
 
 
+def test_a_design_with_causes_alone_needs_no_warning(run, simulate):
+    result, notes, _ = run([row for row in simulate() if row["connective"] == "weil"])
+    assert result["experiment_1"]["tests"]["cause"]["as_people"] and not notes
+
+
 def test_one_outcome_throughout_is_not_fitted(run, simulate):
     result, notes, _ = run(simulate(coreference="object", relation="contrast"))
     assert [result[key] for key in HEADLINE] == [None, None, 0]

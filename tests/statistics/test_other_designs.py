@@ -113,6 +113,15 @@ def test_a_misnamed_column(simulate, save, roles, message):
         analyze(read_datasets([save(rows)], column_roles=roles))
 
 
+def test_a_column_that_one_file_lacks_is_not_pooled_in_silence(simulate, save):
+    plain = simulate(repeats=1, model="m", excluded="empty")
+    rich = [row | {"prompt": f"Es war spät. {row['prompt']}", "context": "late"} for row in plain]
+    paths = [save(plain, "plain.csv"), save(rich, "rich.csv")]
+    assert analyze(read_datasets(paths))["models"]["m"]["pooled"] == {"context": ["", "late"]}
+    apart = read_datasets(paths, column_roles=ColumnRoles(by=["context", "subject_gender"]))
+    assert list(apart)[::2] == ["m [context = late, subject_gender = f]", "m [subject_gender = f]"]
+
+
 def test_kinds_of_prompts_are_never_pooled(simulate, command):
     rows = simulate(repeats=1, object_gender="", pronoun_preference="0.3", name_preference="0.6")
     commas = [row for row in rows if not row["connective"]]

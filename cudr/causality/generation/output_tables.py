@@ -54,7 +54,10 @@ def score_rows(
         words = by_word(stimulus.cells["continuation"], ends, bits)
         figures = (round(sum(bits), 5), json.dumps([round(own, 5) for _, own in words]), len(bits))
         scores = dict(zip(SCORE_COLUMNS, figures if bits else (None, None, 0), strict=True))
-        rows.append({**stimulus.cells, **origin, **scores})
+        # Who wrote a continuation, or an earlier score, is not lost.
+        taken = {*origin, *scores, "reply_begun"}
+        cells = {f"original_{n}" if n in taken else n: x for n, x in stimulus.cells.items()}
+        rows.append({**cells, **origin, **scores})
         word_rows += [
             dict(zip(WORD_COLUMNS, (number + 1, place, word, round(own, 5)), strict=True))
             for place, (word, own) in enumerate(words, 1)

@@ -31,6 +31,7 @@ from cudr.files.columns import column_key
 NO_VALUE = (*MISSING, "n/a", "#n/a", "<na>")
 _NOT_EXCLUDED = (*NO_VALUE, "false", "falsch", "no", "nein", "0", "0.0")
 _ONE_REFERENT = ("subject", "object")
+DESIGN_COLUMNS = ("verb_type", "connective", "subject_gender")  # which can split an analysis too
 GIVEN = "the prompt's pronoun decides"
 
 
@@ -57,7 +58,9 @@ class Observation(NamedTuple):
     own: tuple[tuple[str, str], ...]  # the user's other cells, with their columns
 
     def level(self, column: str) -> str:
-        """One of `own` as a condition, whatever its letter case. Empty if there is none."""
+        """A cell as a condition, whatever its letter case. Empty if there is none."""
+        if _key(column) in DESIGN_COLUMNS:
+            return str(getattr(self, _key(column)))
         for name, cell in self.own:
             if _key(name) == _key(column):
                 return level_of(cell)

@@ -6,7 +6,7 @@ from math import prod
 from typing import NamedTuple
 
 from cudr.causality.statistics.factors import Factor
-from cudr.causality.statistics.observations import Observation
+from cudr.causality.statistics.observations import DESIGN_COLUMNS, Observation, level_of
 from cudr.errors import InputError
 from cudr.files.columns import column_key
 
@@ -39,7 +39,8 @@ def require_columns(roles: ColumnRoles, available: Collection[str]) -> None:
     for name, key in zip(roles.named, keys, strict=True):
         if keys.count(key) > 1:
             raise InputError(f"The column {name!r} is named twice. Give it one role.")
-        if key not in map(column_key, available):
+        is_ours = key in DESIGN_COLUMNS and name in roles.by
+        if not is_ours and key not in map(column_key, available):
             own = ", ".join(map(repr, available)) or "none"
             raise InputError(f"No table has a column {name!r} of your own. Those are: {own}.")
 
@@ -76,18 +77,16 @@ def pooled_columns(
     designs = defaultdict(set)
     for row in rows:
         designs[row.verb_type, row.connective, row.subject_gender].add(row.own)
-    found: dict[str, dict[object, set[str]]] = defaultdict(lambda: defaultdict(set))
-    for design, variants in designs.items():
-        for name, cell in {pair for own in variants for pair in own}:
-            found[name][design].add(cell.strip().casefold())
-    people = {cell.strip().casefold() for n in ("subject", "object") for cell in _cells(found, n)}
-    for name in sorted(found):
-        levels = _cells(found, name)
-        varies = any(len(own) > 1 for own in found[name].values())
+    cells = [list(map(dict, variants)) for variants in designs.values()]
+
+    def levels_by_design(name: str) -> list[set[str]]:
+        """Rows from a table without the column are a level too."""
+        return [set(map(level_of, {own.get(name, "") for own in design})) for design in cells]
+
+    people = set().union(*levels_by_design("subject"), *levels_by_design("object")) - {""}
+    for name in sorted({name for design in cells for own in design for name in own}):
+        by_design = [] if column_key(name) in taken else levels_by_design(name)
+        levels = set().union(*by_design)
         is_condition = len(levels) <= _MOST_LEVELS and not levels <= people
-        if varies and is_condition and column_key(name) not in taken:
+        if is_condition and any(len(own) > 1 for own in by_design):
             yield name, sorted(levels)
-
-
-def _cells(found: dict[str, dict[object, set[str]]], name: str) -> set[str]:
-    return set().union(*found.get(name, {}).values())

@@ -99,6 +99,12 @@ def short_type(verb_type: str) -> str:
     return _SHORT_TYPES.get(verb_type, verb_type or "all verbs")
 
 
+def only_role(experiment: Result) -> str | None:
+    """That of a design with causes alone, or consequences alone."""
+    roles: list[str] = [role for role, words in experiment["connectives"].items() if words]
+    return roles[0] if len(roles) == 1 else None
+
+
 def experiments(entries: Sequence[Entry], key: str) -> Iterator[tuple[Entry, Result]]:
     return ((entry, found) for entry in entries if (found := entry.result[key]))
 

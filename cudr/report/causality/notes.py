@@ -8,7 +8,7 @@ from cudr.causality.design.columns import NEXT_MENTION, OTHER
 from cudr.causality.statistics.analysis import COMMA_MISLEADS, FOR_PEOPLE_ONLY
 from cudr.causality.statistics.observations import GIVEN
 from cudr.causality.statistics.ratio_tests import NO_CLASSES, NO_INTERACTION
-from cudr.report.causality.entries import ROLE_LABELS, Entry, short_type
+from cudr.report.causality.entries import ROLE_LABELS, Entry, only_role, short_type
 from cudr.report.page import Text
 
 # The paper's models lost at most 15% and 51% of their continuations in the two experiments.
@@ -81,9 +81,12 @@ def _experiment_notes(key: str, experiment: dict[str, Any]) -> Iterator[str]:
         broad = _test_notes(experiment["relation_broad"]["tests"])
         yield from (f"under the broad coding, {note}" for note in broad if note not in narrow)
         return
-    yield from _test_notes(experiment["tests"])
-    if key == "experiment_1":
-        yield from _bias_notes(experiment)
+    if key != "experiment_1":
+        yield from _test_notes(experiment["tests"])
+        return
+    only = only_role(experiment)
+    yield from _test_notes({only: experiment["tests"][only]} if only else experiment["tests"])
+    yield from _bias_notes(experiment)
 
 
 def _thin_conditions(conditions: Sequence[dict[str, Any]]) -> Iterator[str]:
@@ -114,7 +117,7 @@ def _test_notes(tests: dict[str, dict[str, Any]]) -> Iterator[str]:
 
 def _bias_notes(experiment: dict[str, Any]) -> Iterator[str]:
     reason = experiment["correlations"]["bias"]["untested"]
-    if reason and all(experiment["connectives"].values()):
+    if reason and not only_role(experiment):
         yield f"{reason}, so there is no correlation between the biases"
     for role, words in experiment["connectives"].items():
         if len(words) > 1:

@@ -6,7 +6,7 @@ from typing import Any
 from cudr.causality.statistics.ratio_tests import ALPHA
 from cudr.report.causality import cells
 from cudr.report.causality.comparison import comparison_findings
-from cudr.report.causality.entries import Entry
+from cudr.report.causality.entries import Entry, only_role
 from cudr.report.numbers import number, p_value
 from cudr.report.page import Text
 
@@ -17,6 +17,7 @@ _BACKGROUND = (
     "they mostly explain. The tests follow Kankowski, Solstad, Zarrieß and Bott, “Instruction "
     "tuning modulates discourse biases in language models”."
 )
+_DIRECTIONS = {True: ", as for people", False: ", against people's pattern", None: ""}
 _TERMS = (
     "A verb's bias is the share of its continuations that refer to the subject. Without any "
     "preference it would be 50%, verb type and connective would not interact, and the "
@@ -57,7 +58,8 @@ def _findings(entry: Entry) -> Iterator[str]:
     yield f"{entry.label}: {usable:,} of {rows:,} continuations are usable."
     if experiment := result["experiment_1"]:
         if len(result["verb_types"]) > 1:
-            yield _interaction(experiment["tests"]["interaction"])
+            tests, role = experiment["tests"], only_role(experiment)
+            yield _verb_type(tests[role], role) if role else _interaction(tests["interaction"])
         if (found := experiment["correlations"]["bias"])["r"] is not None:
             yield f"Over {found['verbs']} verbs, r = {number(found['r'])} ({p_value(found['p'])})."
     for anchor, measures in list(result["people_correlations"].items())[:1]:
@@ -77,11 +79,20 @@ def _plain(estimate: dict[str, Any]) -> str:
     return cells.estimate(estimate).removesuffix("*")
 
 
+def _verb_type(test: dict[str, Any], role: str) -> str:
+    if test["chi2"] is None:
+        return f"Verb type was not tested, since {test['untested']}."
+    figures = f"χ² = {number(test['chi2'], 1)}, {p_value(test['p'])}"
+    finding = (
+        f"matters{_DIRECTIONS[test['as_people']]}" if test["significant"] else "shows no effect"
+    )
+    return f"After a {role}, verb type {finding} ({figures})."
+
+
 def _interaction(test: dict[str, Any]) -> str:
     if test["chi2"] is None:
         return f"The coreference bias was not tested, since {test['untested']}."
     figures = f"χ² = {number(test['chi2'], 1)}, {p_value(test['p'])}"
     if not test["significant"]:
         return f"Verb type and connective show no interaction at the level of {ALPHA} ({figures})."
-    direction = {True: ", as they do for people", False: ", against people's pattern", None: ""}
-    return f"Verb type and connective interact{direction[test['as_people']]} ({figures})."
+    return f"Verb type and connective interact{_DIRECTIONS[test['as_people']]} ({figures})."
