@@ -1,6 +1,7 @@
 """The first table of a report on implicit causality. A column holds figures of one scale."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from cudr.causality.design.endings import COMMA
 from cudr.report.causality import cells
@@ -14,7 +15,8 @@ def headline_table(entries: Sequence[Entry]) -> Table:
     figures: dict[str, Callable[[Entry], Number]] = {
         "r between biases": _opposition,
         "Interaction χ²": _interaction,
-        "r with people": _with_people,
+        "r with people": partial(_with_people, "bias"),
+        "r with people, next token": partial(_with_people, "pronoun_preference"),
         "Explanations after a comma": _explanations,
         "Causal connective, verbs − neutral verbs": _choice,
     }
@@ -44,9 +46,9 @@ def _interaction(entry: Entry) -> Number:
     return cells.chi2(first["tests"]["interaction"] if is_on_scale else None, marked=False)
 
 
-def _with_people(entry: Entry) -> Number:
+def _with_people(measure: str, entry: Entry) -> Number:
     first = next(iter(entry.result["people_correlations"].values()), None)
-    return cells.correlation(first and first["bias"]["cause"], brief=True)
+    return cells.correlation(first and first[measure]["cause"], brief=True)
 
 
 def _explanations(entry: Entry) -> Number:
