@@ -160,6 +160,7 @@ def test_one_option_swaps_the_models():
             "--out=out/generate/b--x",
             "--model.name=b/x",
             "--data.language=de",
+            "--data.begin_reply=false",
         ],
         [
             "annotate",
