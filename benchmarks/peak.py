@@ -36,9 +36,9 @@ def onednn_operations(x, weight, *_, out_shape, **__):
 def rate(work):
     """Seconds, and the operations of its matrix products a second."""
     mapping = {torch.ops.mkldnn._linear_pointwise: onednn_operations}
+    seconds, _ = better_of_two(work)  # first, so that what it keeps is not counted either
     with FlopCounterMode(display=False, custom_mapping=mapping) as counter:
         work()
-    seconds, _ = better_of_two(work)
     return seconds, counter.get_total_flops() / seconds
 
 

@@ -90,6 +90,13 @@ def test_agreement_of_two_sheets_and_with_the_rules(annotated, tmp_path, capsys)
     main(["code", "agreement", "a.csv", "two.csv"])
     shown = capsys.readouterr().out
     assert "There is no κ. 100.0% of 1 rows" in shown and "and 2 only the second" in shown
+    write_table(
+        tmp_path / "part.csv",
+        ["id", "relation"],
+        [r for r in rows_of("two.csv") if r["relation"]][:1],
+    )
+    main(["code", "agreement", "two.csv", "part.csv"])
+    assert "Left out: 2 rows that only the first" in capsys.readouterr().out
     main(["code", "agreement", "a.csv", "--labels", "relation", "relation_broad"])
     assert "100.0%" in capsys.readouterr().out
 

@@ -56,9 +56,9 @@ def paired_labels(sources: Sequence[TableSource], columns: Sequence[str]) -> lis
     if len(tables) == 1:
         return list(zip(ours, theirs, strict=True))
     one, other = _by_text(tables[0], ours), _by_text(tables[1], theirs)
-    if not (pairs := [(one[key], other[key]) for key in one if key in other]):
+    if one.keys().isdisjoint(other):
         raise InputError(f"{tables[0].label} and {tables[1].label} have no text in common.")
-    return pairs
+    return [(one.get(key, ""), other.get(key, "")) for key in one | other]
 
 
 def _filled_label(table: TextTable) -> str:
