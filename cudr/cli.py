@@ -3,9 +3,11 @@
 import argparse
 import gc
 import io
+import os
 import sys
 from importlib import import_module
 from importlib.metadata import version
+from pathlib import Path
 from types import ModuleType
 
 from cudr.commands.processes import end_with_starter
@@ -42,6 +44,9 @@ def main(args: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a χ must not end a run on an old code page
     end_with_starter()
+    if Path("/sys/kernel/mm/transparent_hugepage").exists():
+        # PyTorch's own switch for large pages. Faults on small ones cost a CPU run up to a tenth.
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     try:
         load_plugins()
         _load(f"cudr.commands.{command}").main(args[1:])

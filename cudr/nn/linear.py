@@ -1,9 +1,11 @@
 """The matrix products that the fast paths share.
 
-PyTorch sends float32 products on a CPU to MKL, which runs at half speed on AMD processors and
-with few rows. oneDNN, which PyTorch also ships, does not.
+PyTorch sends float32 products on a CPU to MKL, which leaves an AMD processor's AVX-512 unused and
+so runs at half speed. oneDNN, which PyTorch also ships, uses it. Without AVX-512 MKL is the faster,
+on a transposed weight by far, except for a few rows against a weight that oneDNN has packed.
 """
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -14,10 +16,12 @@ from torch import Tensor
 
 Function = Callable[[Tensor], Tensor]
 
-# Below these, a call to oneDNN costs more than it saves.
-_FEW_ROWS = 8
-_SMALL_MATRIX = 2**15
+_HAS_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+_FEW_ROWS = 8  # with fewer, a call to oneDNN costs more than it saves
+_ROWS_FOR_PACKED = 64  # the most for which packing gains anything without AVX-512
+_CACHED_VALUES = 2**18  # how much of an input, with what is made of it, stays in a CPU's cache
 _USUAL_ROWS = 256  # oneDNN chooses a layout for this many rows
+_GELU_SLOPE = math.sqrt(8 / math.pi)
 PACKING_BYTES = 2 * 10**9  # how much of a model's weights may be packed
 
 
@@ -45,7 +49,7 @@ def linear(
     packed: PackedWeight | None = None,
 ) -> Tensor:
     """`activation(F.linear(x, weight, bias))`, for a weight [out, in] that may be transposed."""
-    if not suits_onednn(x, weight):
+    if not _suits_onednn(x, weight, is_packed=packed is not None):
         output = F.linear(x, weight, bias)
     elif torch.is_grad_enabled():
         output = _OneDnnLinear.apply(x, weight, bias)  # type: ignore[no-untyped-call]
@@ -57,12 +61,15 @@ def linear(
 
 
 def tanh_gelu(x: Tensor) -> Tensor:
+    if x.is_cpu and x.itemsize >= 4 and not x.requires_grad:
+        # tanh(u) = 2 sigmoid(2u) - 1, and a CPU's sigmoid takes a quarter of the time.
+        return x.square().mul_(0.044715).add_(1).mul_(x).mul_(_GELU_SLOPE).sigmoid_().mul_(x)
     return F.gelu(x, approximate="tanh")
 
 
 def mixed(start: Tensor, shares: Tensor, rows: Tensor) -> Tensor:
     """`start + shares @ rows`, for a few long rows."""
-    if len(shares) < _FEW_ROWS:
+    if len(shares) < _FEW_ROWS or not _suits_onednn(shares, rows):
         return torch.addmm(start, shares, rows)
     return linear(shares, rows.T, start)
 
@@ -71,17 +78,27 @@ def by_head(
     x: Tensor, weights: Tensor, heads: Tensor | None = None, norm: Function = lambda x: x
 ) -> Tensor:
     """`norm(x) @ weights[heads]`, for x of [heads, N, in] and weights of [all heads, in, out]."""
-    if suits_onednn(x, weights) and weights[0].numel() >= _SMALL_MATRIX:
-        numbers = range(len(weights)) if heads is None else heads.tolist()
-        # One head at a time stays in the cache, and needs no copy of the weights.
-        pairs = zip(x, numbers, strict=True)
-        return torch.stack([linear(norm(one), weights[number].T) for one, number in pairs])
-    return norm(x).to(weights.dtype) @ (weights if heads is None else weights[heads])
+
+    def of_group(inputs: Tensor, numbers: Tensor) -> Tensor:
+        inputs = norm(inputs).to(weights.dtype)
+        if len(inputs) == 1 and x.is_cpu:  # one head needs no copy of its weights
+            return linear(inputs, weights[int(numbers)].T)
+        return inputs @ weights.index_select(0, numbers)
+
+    size = max(1, _CACHED_VALUES // (x.shape[1] * max(weights.shape[1:]))) if x.is_cpu else len(x)
+    if heads is None:
+        if size > 1 or not _suits_onednn(x, weights):
+            return norm(x).to(weights.dtype) @ weights
+        heads = torch.arange(len(weights))
+    groups = list(map(of_group, x.split(size), heads.split(size)))
+    return torch.cat(groups) if len(groups) > 1 else groups[0]
 
 
-def suits_onednn(x: Tensor, weight: Tensor) -> bool:
+def _suits_onednn(x: Tensor, weight: Tensor, is_packed: bool = False) -> bool:
+    gains = _HAS_AVX512 or (is_packed and x.shape[:-1].numel() <= _ROWS_FOR_PACKED)
     return (
-        x.is_cpu
+        gains
+        and x.is_cpu
         and x.dtype == weight.dtype == torch.float32
         and x.numel() > 0
         and torch.backends.mkldnn.is_available()

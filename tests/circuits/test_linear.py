@@ -1,10 +1,16 @@
-"""The oneDNN paths, which only float32 and large enough matrices take."""
+"""The products of both kinds of CPU, whichever this one is."""
 
 import pytest
 import torch
 import torch.nn.functional as F
 
-from cudr.nn.linear import by_head, linear, mixed, tanh_gelu
+from cudr.nn.linear import PackedWeight, by_head, linear, mixed, tanh_gelu
+
+
+@pytest.fixture(autouse=True, params=[False, True])
+def has_avx512(request, monkeypatch):
+    monkeypatch.setattr("cudr.nn.linear._HAS_AVX512", request.param)
+    return request.param
 
 
 def random(*shapes):
@@ -36,11 +42,26 @@ def test_mixed_rows(readers, writers):
     assert_same(mixed, lambda start, shares, rows: start + shares @ rows, inputs)
 
 
-@pytest.mark.parametrize("width", [8, 512])
-def test_products_by_head(width):
-    heads = torch.tensor([2, 0, 2])
+@pytest.mark.parametrize("tokens", [5, 200, 600])  # all heads at once, by twos, and one by one
+@pytest.mark.parametrize("heads", [torch.tensor([2, 0, 2]), None])
+def test_products_by_head(tokens, heads):
     assert_same(
         lambda x, weights: by_head(x, weights, heads, torch.sin),
-        lambda x, weights: x.sin() @ weights[heads],
-        random((3, 5, width), (4, width, 64)),
+        lambda x, weights: x.sin() @ (weights if heads is None else weights[heads]),
+        random((3, tokens, 512), (3, 512, 16)),
     )
+
+
+def test_the_gelu_far_from_zero():
+    x = torch.tensor([-1e20, -300, -6, -0.5, 0, 0.5, 6, 300, 1e20])
+    torch.testing.assert_close(tanh_gelu(x), F.gelu(x, approximate="tanh"))
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="PyTorch has no oneDNN here")
+@pytest.mark.parametrize("rows", [4, 100])
+@torch.no_grad()
+def test_a_weight_is_packed_only_where_that_gains(rows, has_avx512):
+    x, weight = random((rows, 24), (40, 24))
+    packed = PackedWeight(weight)
+    torch.testing.assert_close(linear(x, weight, packed=packed), x @ weight.T)
+    assert ("copy" in vars(packed)) == (has_avx512 or rows == 4)

@@ -3,6 +3,7 @@
 A writer's gap is its live output less the donor's. Only writers with an edge have one.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -10,6 +11,9 @@ from torch import Tensor
 
 from cudr.circuits.engine.wiring import Members, Wiring
 from cudr.nn.linear import linear, mixed
+
+# What some readers make of their inputs [readers, N, D], given their numbers within the site.
+Reading = Callable[[Tensor, Tensor], Tensor]
 
 
 def gaps_for(wiring: Wiring, like: Tensor) -> "ChainedGaps | StackedGaps":
@@ -28,12 +32,13 @@ class StackedGaps:
     def add(self, writers: Members, gaps: Tensor) -> None:
         self.rows[writers.circuits, writers.places] = gaps.flatten(1)
 
-    def inputs(self, site: int, streams: Tensor, sign: int) -> Tensor:
-        """For each reader that has an edge, its circuit's stream and gaps: [readers, N, D]."""
+    def read(self, site: int, streams: Tensor, sign: int, reading: Reading) -> Tensor:
+        """What each reader that has an edge makes of its circuit's stream and its gaps."""
         matrices, readers = self.wiring.matrices[site], self.wiring.readers[site]
         rows = self.rows[:, : matrices.shape[2]]
         sums = torch.baddbmm(streams.flatten(1)[:, None], matrices, rows, alpha=sign)
-        return sums[readers.circuits, readers.places].view(-1, *self.shape)
+        inputs = sums[readers.circuits, readers.places]
+        return reading(inputs.view(-1, *self.shape), readers.numbers)
 
 
 class ChainedGaps:
@@ -54,16 +59,17 @@ class ChainedGaps:
             if len(new):
                 self.rows[circuit] = _Append.apply(self.rows[circuit], new, self.buffers[circuit])  # type: ignore[no-untyped-call]
 
-    def inputs(self, site: int, streams: Tensor, sign: int) -> Tensor:
-        wiring, parts = self.wiring, []
-        sizes = zip(wiring.readers[site].counts, wiring.widths[site].tolist(), strict=True)
-        for circuit, (count, width) in enumerate(sizes):
-            if count:
-                matrix = sign * wiring.matrices[site][circuit, :count, :width]
-                arguments = self.rows[circuit], matrix, streams[circuit].flatten()
+    def read(self, site: int, streams: Tensor, sign: int, reading: Reading) -> Tensor:
+        wiring, readers, parts = self.wiring, self.wiring.readers[site], []
+        for circuit, numbers in enumerate(readers.numbers.split(readers.counts)):
+            if len(numbers):
+                matrix = wiring.matrices[site][
+                    circuit, : len(numbers), : wiring.widths[site, circuit]
+                ]
+                arguments = self.rows[circuit], sign * matrix, streams[circuit].flatten()
                 self.rows[circuit], inputs = _Read.apply(*arguments)  # type: ignore[no-untyped-call]
-                parts.append(inputs)
-        return (torch.cat(parts) if len(parts) > 1 else parts[0]).view(-1, *self.shape)
+                parts.append(reading(inputs.view(-1, *self.shape), numbers))
+        return torch.cat(parts) if len(parts) > 1 else parts[0]
 
 
 class _Append(torch.autograd.Function):

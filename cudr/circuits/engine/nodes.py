@@ -11,7 +11,6 @@ from torch import Tensor
 from cudr.circuits.engine.tails import Tails
 from cudr.circuits.engine.traces import Trace
 from cudr.circuits.graph import Graph, attention_site, mlp_site
-from cudr.nn.parts import wide
 from cudr.nn.transformer import Block, ForwardPass
 
 
@@ -57,7 +56,7 @@ class NodesPatched(ForwardPass):
         site = mlp_site(layer)
         output = self.host.outputs[site]
         if self._runs_live(site):
-            output = wide(block.mlp(block.mlp_norm(stream)))
+            output = self.tails.mlp(layer, block, stream)
         if site >= self.first_site:
             output = torch.where(self.marks[site][:, None], self.donor.outputs[site], output)
         self.stream = self.stream + output

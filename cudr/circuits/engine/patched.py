@@ -18,7 +18,6 @@ from cudr.circuits.engine.tails import Tails
 from cudr.circuits.engine.traces import Trace
 from cudr.circuits.engine.wiring import Wiring
 from cudr.circuits.graph import attention_site, mlp_site
-from cudr.nn.parts import wide
 from cudr.nn.transformer import Block, ForwardPass
 
 
@@ -50,16 +49,17 @@ class _PatchedPass(ForwardPass):
         shared, readers = self._for_all(shared), self.wiring.readers[site]
         if not any(readers.counts):
             return shared
-        return shared.index_copy(0, readers.circuits, self.gaps.inputs(site, shared, self.sign))
+        inputs = self.gaps.read(site, shared, self.sign, lambda inputs, _: inputs)
+        return shared.index_copy(0, readers.circuits, inputs)
 
     def _run_heads(self, layer: int, block: Block, shared: Tensor, shared_qkv: Tensor) -> Tensor:
         """The heads' outputs [C, N, H, E], where only readers with an edge get a q, k or v anew."""
         site, qkv = attention_site(layer), self._for_all(shared_qkv)
         circuits, readers, _, counts = self.wiring.readers[site]
         if any(counts):
-            inputs = self.gaps.inputs(site, self._for_all(shared), self.sign)
+            anew = self.gaps.read(site, self._for_all(shared), self.sign, block.read)
             qkv = qkv.clone()
-            qkv[circuits, :, readers] = block.read(inputs, readers)
+            qkv[circuits, :, readers] = anew
         return self.tails.attend(layer, block, qkv, self.sides[layer])
 
     def _add_head_gaps(self, site: int, block: Block, outputs: Tensor) -> None:
@@ -89,7 +89,7 @@ class KeepOnly(_PatchedPass):
         writers = self.wiring.writers[site]
         if any(writers.counts):
             inputs = self._read_stream(site, self.donor.streams[site])[writers.circuits]
-            output = wide(block.mlp(block.mlp_norm(inputs)))
+            output = self.tails.mlp(layer, block, inputs)
             self.gaps.add(writers, output - self.donor.outputs[site])
 
     def _output_stream(self) -> Tensor:
@@ -120,7 +120,7 @@ class PatchIn(_PatchedPass):
         if site < self.wiring.first_site:
             output = self.host.outputs[site]
         else:
-            output = wide(block.mlp(block.mlp_norm(self._read_stream(site, stream))))
+            output = self.tails.mlp(layer, block, self._read_stream(site, stream))
         self.stream = self.stream + output
         writers = self.wiring.writers[site]
         self.gaps.add(writers, self._for_all(output)[writers.circuits] - self.donor.outputs[site])

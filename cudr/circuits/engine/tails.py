@@ -110,6 +110,13 @@ class Tails:
         by_token = values.permute(2, 0, 3, 1, 4).flatten(1, 2).index_select(1, self.cells)
         return block.head_outputs(by_token)
 
+    def mlp(self, layer: int, block: Block, inputs: Tensor) -> Tensor:
+        """The MLP's output [C, N, D]. The last one is read only where a prompt ends."""
+        if layer < len(self.transformer.blocks) - 1:
+            return wide(block.mlp(block.mlp_norm(inputs)))
+        at_ends = wide(block.mlp(block.mlp_norm(inputs.index_select(1, self.last))))
+        return torch.zeros_like(inputs).index_copy(1, self.last, at_ends)
+
     def last_attention(self, layer: int, block: Block, qkv: Tensor, length: int) -> Tensor:
         """[H, B, length]: from the original prompt's last token to each of its positions."""
         q, k, _ = qkv.chunk(3, -2)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from torch import Tensor
 
 from cudr.circuits.engine.tails import Tails
-from cudr.nn.parts import wide
 from cudr.nn.transformer import Block, ForwardPass, Transformer
 
 
@@ -54,7 +53,7 @@ class Recording(ForwardPass):
         return self.tails.attend(layer, block, qkv, self.sides[layer])
 
     def mlp_output(self, layer: int, block: Block, stream: Tensor) -> Tensor:
-        return wide(block.mlp(block.mlp_norm(stream)))
+        return self.tails.mlp(layer, block, stream)
 
     def _read(self, stream: Tensor) -> Tensor:
         self.trace.streams.append(stream.detach())
