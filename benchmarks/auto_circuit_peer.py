@@ -5,25 +5,29 @@ import sys
 import time
 
 import torch
-import transformer_lens
 from auto_circuit.data import PromptDataLoader, PromptDataset
 from auto_circuit.experiment_utils import load_tl_model
 from auto_circuit.prune import run_circuits
 from auto_circuit.prune_algos.mask_gradient import mask_gradient_prune_scores
 from auto_circuit.types import PatchType
 from auto_circuit.utils.graph_utils import patchable_model
+from transformer_lens import HookedTransformer
 from transformer_lens.past_key_value_caching import HookedTransformerKeyValueCache
+from transformers import AutoModelForCausalLM
 
 PATCH_TYPES = {"patch_in": PatchType.EDGE_PATCH, "keep_only": PatchType.TREE_PATCH}
 TRIAL_PAIRS = 8
 
 
 class Peer:
-    def __init__(self, name):
+    def __init__(self, name, weights=None):
+        """`weights` is the folder of a fine-tuned copy of the model."""
         cpu = torch.device("cpu")
         # The hand-tuned mode runs the prefix on a copy that has no hooks for single heads.
-        self.plain = transformer_lens.HookedTransformer.from_pretrained(name, device=cpu)
+        tuned = weights and AutoModelForCausalLM.from_pretrained(weights)
+        self.plain = HookedTransformer.from_pretrained(name, device=cpu, hf_model=tuned)
         hooked = load_tl_model(name, cpu)
+        hooked.load_state_dict(self.plain.state_dict())
         self.plain.tokenizer.padding_side = hooked.tokenizer.padding_side = "left"
         self.model = patchable_model(hooked, True, "last_seq", separate_qkv=True, device=cpu)
 

@@ -63,11 +63,11 @@ def prefix_seconds(model, engine, pairs):
     return theirs, better_of_two(lambda: prefix_cache(engine.transformer, prefixes) and None)[0]
 
 
-def load_pairs(options, tokenizer):
+def load_pairs(options, tokenizer, count=PAIRS):
     if options.pairs:
         pairs = tokenizer.pairs(read_pairs(options.pairs))
-        return [pair for pair in pairs if len(pair.original) == len(pair.counterfactual)][:PAIRS]
-    drawn = draw(list(instances(read_corpus(BUNDLED_CORPUS))), PAIRS, options.seed)
+        return [pair for pair in pairs if len(pair.original) == len(pair.counterfactual)][:count]
+    drawn = draw(list(instances(read_corpus(BUNDLED_CORPUS))), count, options.seed)
     choices = [Choice.of(instance, index % 2 == 0) for index, instance in enumerate(drawn)]
     return CudrEncoder(tokenizer, PromptFormat())(choices)
 

@@ -8,15 +8,13 @@ from typing import Any, ClassVar
 from lightning import LightningModule, Trainer
 
 from cudr.callbacks.writers import ResultWriter
-from cudr.causality.generation.journal import Entry, Journal
+from cudr.causality.generation.journal import RUN_DESCRIPTION, Entry, Journal
 from cudr.console import say
 from cudr.datamodules.prompts import PromptDataModule
 from cudr.errors import InputError
 from cudr.files.ownership import Outputs
-from cudr.files.storage import fingerprint, write_document
+from cudr.files.storage import fingerprint
 from cudr.lightning_modules.discourse import DiscourseModule
-
-_DESCRIPTION = "run.json"
 
 
 class RowWriter(ResultWriter):
@@ -44,7 +42,7 @@ class RowWriter(ResultWriter):
         data = getattr(trainer, "datamodule", None)
         if not (isinstance(data, self.data_class) and isinstance(pl_module, DiscourseModule)):
             raise InputError(f"A {name} needs a DiscourseModule and a {self.data_class.__name__}.")
-        self.data, names = data, [*self.tables, _DESCRIPTION]
+        self.data, names = data, [*self.tables, RUN_DESCRIPTION]
         settings = {"data": data.fingerprint, **self.own_settings(pl_module)}
         job = self.job(pl_module.held, self.stage, **settings)
         self.outputs = Outputs(self.run_folder(trainer), names, job, self.overwrite, data.files)
@@ -119,8 +117,6 @@ class RowWriter(ResultWriter):
         model = "@".join(filter(None, [self.run["model"], self.run["named_revision"]]))
         origin = {"model": model, "prompting": data.format.prompting}
         origin |= {"reply_begun": "yes"} if data.format.reply_begun else {}
-        with self.outputs.writing() as scratch:
+        with self.journal.finishing(self.outputs, self.run) as scratch:
             self.write_tables(scratch, found, origin)
-            write_document(scratch / _DESCRIPTION, "run", self.run)
-        self.journal.discard()
         say(f"Wrote {self.outputs.folder / self.tables[0]}")

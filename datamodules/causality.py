@@ -3,13 +3,14 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain, groupby
 from typing import Any, Literal
 
 from cudr.causality.decoding import Decoding
 from cudr.causality.design import stimuli as design
-from cudr.causality.design.choices import choices_of, control_verb
-from cudr.causality.design.columns import MAX_PROMPTS, NAMES
+from cudr.causality.design.choices import choices_of, control_verbs, needs_language
+from cudr.causality.design.columns import MAX_PROMPTS
 from cudr.causality.design.prompt_files import DEFAULT_LANGUAGE, likely_language, read_prompts
 from cudr.causality.design.stimuli import Stimulus
 from cudr.causality.generation.generator import CPU_BATCH_SIZE, GPU_BATCH_SIZE, PromptBatch
@@ -104,12 +105,15 @@ class CausalityDataModule(PromptDataModule):
     def language_code(self, for_choices: bool = True) -> str:
         if self.language:
             return self.language
-        english = get_language(DEFAULT_LANGUAGE)  # any language shows which rows need words
-        needy = (s for s in self.prompts if choices_of(s, english, "met").keys() - {NAMES})
-        return likely_language(self.prompts, next(needy, None) if for_choices else None)
+        needy = next(filter(needs_language, self.prompts), None) if for_choices else None
+        return likely_language(self.prompts, needy)
 
     def control_verb(self, row: int) -> str:
-        return control_verb(row // self.decoding.samples, get_language(self.format.language))
+        return self._control_verbs[row // self.decoding.samples]
+
+    @cached_property
+    def _control_verbs(self) -> list[str]:
+        return control_verbs(self.prompts, get_language(self.language_code()))
 
     def encode(self, rows: range, model: HeldModel) -> dict[str, list[Any]]:
         stimuli, language = self.stimuli[rows.start : rows.stop], get_language(self.format.language)

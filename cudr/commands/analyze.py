@@ -98,12 +98,12 @@ def main(args: list[str]) -> None:
     from cudr.causality.statistics.result_tables import write_trials, write_verb_biases
     from cudr.console import print_table, say
     from cudr.files.storage import exclusive, write_document
-    from cudr.report.causality.comparison import comparison_tables
+    from cudr.report.causality.comparison import COMPARISON_TABLE
     from cudr.report.causality.entries import entries_of
     from cudr.report.causality.headline import headline_table
     from cudr.report.causality.notes import warnings
     from cudr.report.causality.sections import causality_sections
-    from cudr.report.page import write_page
+    from cudr.report.page import Table, write_page
     from cudr.report.tensorboard import log_plots
 
     with exclusive(out):
@@ -119,8 +119,9 @@ def main(args: list[str]) -> None:
     entries = entries_of([statistics])
     table = headline_table(entries)
     print_table("Implicit causality", table.columns, table.rows)
-    for table in comparison_tables(entries):
-        print_table(table.caption, table.columns, table.rows)
+    for block in (block for section in sections for block in section.blocks):
+        if isinstance(block, Table) and block.name.startswith(COMPARISON_TABLE):
+            print_table(block.caption, block.columns, block.rows)
     for warning in warnings(entries):
         say(warning.text)
     say(f"Report: {out / 'report.html'}")

@@ -6,7 +6,7 @@ from pathlib import Path
 from jsonargparse import ArgumentParser
 
 from cudr.causality.decoding import Decoding
-from cudr.causality.generation.journal import Journal
+from cudr.causality.generation.journal import RUN_DESCRIPTION, Journal
 from cudr.causality.generation.output_tables import CONTINUATIONS, continuation_rows, print_samples
 from cudr.causality.generation.served import Requests, served_continuations
 from cudr.commands.options import add_endpoint_options, add_overwrite
@@ -15,10 +15,9 @@ from cudr.console import say
 from cudr.datamodules.causality import CausalityDataModule
 from cudr.discourse.writers.endpoint import EndpointModel
 from cudr.files.ownership import Outputs
-from cudr.files.storage import exclusive, fingerprint, write_document
+from cudr.files.storage import exclusive, fingerprint
 from cudr.files.tables import write_table
 
-_DESCRIPTION = "run.json"
 _DATA_CLASS = f"{CausalityDataModule.__module__}.{CausalityDataModule.__name__}"
 
 
@@ -62,7 +61,7 @@ def main(args: list[str]) -> None:
         "data_fingerprint": fingerprint(bodies, [stimulus.cells for stimulus in data.stimuli]),
         "prompts": len(bodies),
     }
-    names, job = [CONTINUATIONS, _DESCRIPTION], {"command": "generate", **run}
+    names, job = [CONTINUATIONS, RUN_DESCRIPTION], {"command": "generate", **run}
     outputs = Outputs(options.out, names, job, options.overwrite, data.files)
     outputs.check()
     with exclusive(options.out):
@@ -73,9 +72,7 @@ def main(args: list[str]) -> None:
         found = served_continuations(model, bodies, journal)
         origin = {"model": options.model, "prompting": requests.prompting}
         rows = continuation_rows(data.stimuli, found, origin)
-        with outputs.writing() as scratch:
+        with journal.finishing(outputs, run) as scratch:
             write_table(scratch / CONTINUATIONS, list(rows[0]), rows)
-            write_document(scratch / _DESCRIPTION, "run", run)
-        journal.discard()
     print_samples(rows)
     say(f"Wrote {options.out / CONTINUATIONS}")

@@ -1,12 +1,16 @@
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from itertools import chain
 
 import pytest
 from safetensors.torch import load_file, save_file
 
+from cudr.causality.design.choices import control_verbs
+from cudr.causality.design.stimuli import Stimulus
 from cudr.causality.generation.journal import Journal
+from cudr.causality.languages import ENGLISH
 from cudr.cli import main
 from cudr.files.storage import read_document
 from cudr.files.tables import read_table
@@ -94,6 +98,17 @@ def test_the_design_needs_no_file(command, tmp_path):
     main(command(tmp_path, *options, path=None))
     rows = table(tmp_path).rows
     assert (len(rows), rows[0]["prompt"]) == (76, "Anna amüsierte Sebastian,")
+
+
+def test_all_neutral_verbs_take_turns_among_interleaved_rows():
+    endings = [" because", " so", ".", ","] * 32
+    stimuli = [
+        Stimulus({"verb": "bored"}, f"Mary bored Tom{end}", None, "f", "") for end in endings
+    ]
+    stimuli = [s._replace(experiment=2 if s.prompt.endswith(",") else 1) for s in stimuli]
+    assert Counter(control_verbs(stimuli, ENGLISH)) == {"": 96} | dict.fromkeys(
+        ENGLISH.neutral_verbs, 2
+    )
 
 
 def test_samples_and_the_choice_of_a_connective(command, tmp_path):

@@ -5,7 +5,7 @@ from cudr.causality.design.columns import VERB_TYPES
 from cudr.causality.statistics.analysis import analyze
 from cudr.causality.statistics.effects import comparisons, estimates
 from cudr.causality.statistics.reading import read_datasets
-from cudr.report.causality.comparison import comparison_tables
+from cudr.report.causality.comparison import compare
 from cudr.report.causality.entries import entries_of
 
 
@@ -25,7 +25,7 @@ def test_twins_and_sizes_are_compared(simulate, save):
         true = sum(weight * (2 * strengths[name] - 1) for name, weight in found["weights"].items())
         own = sum(w * models[n]["effects"]["cause"]["value"] for n, w in found["weights"].items())
         assert effect["low"] < true < effect["high"] and effect["value"] == pytest.approx(own)
-    captions = [table.caption for table in comparison_tables(entries_of([document]))]
+    captions = list(compare(entries_of([document])))
     assert captions[4:] == [
         "Tuning × size: (M-1B-Instruct − M-1B) − (M-135M-Instruct − M-135M)",
         "As asked: M-1B − M-135M-Instruct",

@@ -1,6 +1,8 @@
 """The words whose probabilities are compared after a prompt, before any text is generated."""
 
 import re
+from collections.abc import Sequence
+from itertools import cycle
 from typing import NamedTuple
 
 from cudr.causality.design.columns import CONTROL, EXPLANATION, FEMALE, MALE, NAMES, PRONOUNS
@@ -26,9 +28,10 @@ def choices_of(stimulus: Stimulus, language: Language, control_verb: str) -> dic
     >>> choices_of(comma._replace(prompt="Mary bored Tom. He"), ENGLISH, "met")
     {'pronoun_preference': Choice(prompt='Mary bored Tom.', words=('She', 'He'))}
     """
-    kind, stem, pronoun = prompt_end(stimulus.prompt, stimulus.experiment == 1)
-    if kind in (COMMA, NO_PUNCTUATION) and not pronoun:
-        return _connectives(stem, stimulus.cells.get("verb", "").strip(), language, control_verb)
+    if around := _around_verb(stimulus):
+        return _connectives(around, language, control_verb)
+    if (stem := _before_mention(stimulus)) is None:
+        return {}
     if stimulus.one_gender:
         names = tuple(stimulus.cells.get(name, "").strip() for name in ("subject", "object"))
         return {NAMES: Choice(stem, names)} if all(names) else {}
@@ -39,22 +42,42 @@ def choices_of(stimulus: Stimulus, language: Language, control_verb: str) -> dic
     return {PRONOUNS: Choice(stem, tuple(spelt(language.pronouns[gender]) for gender in genders))}
 
 
-def control_verb(number: int, language: Language) -> str:
-    """The neutral verb for the row with this number: they take turns."""
-    verbs = language.neutral_verbs
-    return verbs[number % len(verbs)] if verbs else ""
+def needs_language(stimulus: Stimulus) -> bool:
+    """Whether a prompt's choices are among words of its language, and not among its names."""
+    has_pronouns = stimulus.subject_gender is not None and not stimulus.one_gender
+    return bool(_around_verb(stimulus)) or (has_pronouns and _before_mention(stimulus) is not None)
 
 
-def _connectives(stem: str, verb: str, language: Language, control: str) -> dict[str, Choice]:
-    """They follow the punctuation that a cause takes, since an English comma works against one."""
-    cause = language.design.cause
-    prompt = stem.removesuffix(",") + "," * cause.comma
+def control_verbs(stimuli: Sequence[Stimulus], language: Language) -> list[str]:
+    """The neutral verbs take turns over the prompts that get one. The others get ""."""
+    turns = cycle(language.neutral_verbs)
+    return [next(turns, "") if _around_verb(stimulus) else "" for stimulus in stimuli]
+
+
+def _before_mention(stimulus: Stimulus) -> str | None:
+    """The text that a mention of one of the two people follows. None if a connective is next."""
+    kind, stem, pronoun = prompt_end(stimulus.prompt, stimulus.experiment == 1)
+    return None if kind in (COMMA, NO_PUNCTUATION) and not pronoun else stem
+
+
+def _around_verb(stimulus: Stimulus) -> tuple[str, ...]:
+    """What comes before the verb, the verb and the rest, where a connective is to follow."""
+    verb = stimulus.cells.get("verb", "").strip()
+    if not verb or _before_mention(stimulus) is not None:
+        return ()
+    _, stem, _ = prompt_end(stimulus.prompt, stimulus.experiment == 1)
     # The last mention counts, since other sentences may come before the item.
-    around = re.fullmatch(rf"(.*)\b{re.escape(verb)}\b(.*)", prompt, re.DOTALL)
-    if not (verb and around and language.rivals and control):
+    parts = re.fullmatch(rf"(.*)\b({re.escape(verb)})\b(.*)", stem.removesuffix(","), re.DOTALL)
+    return parts.groups() if parts else ()
+
+
+def _connectives(around: Sequence[str], language: Language, control: str) -> dict[str, Choice]:
+    """They follow the punctuation that a cause takes, since an English comma works against one."""
+    if not (language.rivals and control):
         return {}
-    words = (cause.connective, *language.rivals)
+    (before, verb, after), cause = around, language.design.cause
+    words, after = (cause.connective, *language.rivals), after + "," * cause.comma
     return {
-        EXPLANATION: Choice(prompt, words),
-        CONTROL: Choice(f"{around[1]}{control}{around[2]}", words),
+        EXPLANATION: Choice(before + verb + after, words),
+        CONTROL: Choice(before + control + after, words),
     }

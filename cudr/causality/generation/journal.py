@@ -1,13 +1,15 @@
 """The results of an unfinished run, one whole file a batch, so that a kill loses nothing."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from cudr.errors import InputError
+from cudr.files.ownership import Outputs
 from cudr.files.storage import read_document, remove, write_document
 
+RUN_DESCRIPTION = "run.json"
 Entry = Sequence[Any]  # a row's number, and then what was found for it
 
 
@@ -29,5 +31,10 @@ class Journal:
                 found |= {entry[0]: entry for entry in entries}
         return found
 
-    def discard(self) -> None:
+    @contextmanager
+    def finishing(self, outputs: Outputs, run: dict[str, Any]) -> Iterator[Path]:
+        """Yields a folder for the tables. The journal goes once they and `run` are in place."""
+        with outputs.writing() as scratch:
+            yield scratch
+            write_document(scratch / RUN_DESCRIPTION, "run", run)
         remove(self.folder)

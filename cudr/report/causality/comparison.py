@@ -9,6 +9,8 @@ from cudr.report.causality.entries import Entry
 from cudr.report.causality.figures import effect_figure
 from cudr.report.page import Content, Plot, Table, Text
 
+Compared = dict[str, dict[str, Result]]  # the estimates of each comparison, under its title
+COMPARISON_TABLE = "causality/comparison_"
 _METHOD = (
     "SE and ES are the mean shares of the two verb types, so a difference of 0 is no bias, and one "
     "of 1 is a perfect one in people's direction. The 95% intervals come from drawing the verbs "
@@ -20,7 +22,7 @@ _SCOPE = (
 )
 
 
-def effect_blocks(entries: Sequence[Entry]) -> Iterator[Content]:
+def effect_blocks(entries: Sequence[Entry], compared: Compared) -> Iterator[Content]:
     # Correlations and plain shares stand in the headline table, by the paper's own methods.
     gaps = [name for name, effect in EFFECTS.items() if effect.is_gap]
     names = [name for name in gaps if any(name in e.effects for e in entries if not e.is_norm)]
@@ -33,20 +35,20 @@ def effect_blocks(entries: Sequence[Entry]) -> Iterator[Content]:
             name="causality/effects",
         )
         yield Plot("causality/effects", "The same as a figure.", effect_figure(shown, names))
-    if tables := list(comparison_tables(entries)):
+    if tables := list(_comparison_tables(compared)):
         yield Text(f"Do instruction tuning and size change the biases? {_SCOPE}")
         yield from tables
 
 
-def comparison_tables(entries: Sequence[Entry]) -> Iterator[Table]:
-    for index, (title, effects) in enumerate(_compared(entries).items(), 1):
+def _comparison_tables(compared: Compared) -> Iterator[Table]:
+    for index, (title, effects) in enumerate(compared.items(), 1):
         rows = [[EFFECTS[name].title, cells.estimate(e), e["verbs"]] for name, e in effects.items()]
         columns = ["Figure", "Difference", "Verbs"]
-        yield Table(title, columns, rows, name=f"causality/comparison_{index}")
+        yield Table(title, columns, rows, name=f"{COMPARISON_TABLE}{index}")
 
 
-def comparison_findings(entries: Sequence[Entry]) -> Iterator[Text]:
-    for title, effects in _compared(entries).items():
+def comparison_findings(compared: Compared) -> Iterator[Text]:
+    for title, effects in compared.items():
         clear = [
             f"{EFFECTS[name].title}: {cells.estimate(found).removesuffix('*')}"
             for name, found in effects.items()
@@ -56,8 +58,8 @@ def comparison_findings(entries: Sequence[Entry]) -> Iterator[Text]:
         yield Text(f"{title}. {count}. {'; '.join(clear)}{'.' * bool(clear)}".strip())
 
 
-def _compared(entries: Sequence[Entry]) -> dict[str, dict[str, Result]]:
-    """The estimates of each comparison that has any, under its title."""
+def compare(entries: Sequence[Entry]) -> Compared:
+    """Worked out for each report, since its entries may come from several analyses."""
     results = {entry.label: entry.result for entry in entries if not entry.is_norm}
     asked = [(entry.label, other) for entry in entries for other in entry.compared_with]
     found = {}

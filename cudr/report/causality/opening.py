@@ -5,7 +5,7 @@ from typing import Any
 
 from cudr.causality.statistics.ratio_tests import ALPHA
 from cudr.report.causality import cells
-from cudr.report.causality.comparison import comparison_findings
+from cudr.report.causality.comparison import Compared, comparison_findings
 from cudr.report.causality.entries import Entry, only_role
 from cudr.report.numbers import number, p_value
 from cudr.report.page import Text
@@ -26,12 +26,12 @@ _TERMS = (
 )
 
 
-def opening_blocks(entries: Sequence[Entry]) -> Iterator[Text]:
+def opening_blocks(entries: Sequence[Entry], compared: Compared) -> Iterator[Text]:
     data = [entry for entry in entries if not entry.is_norm]
     yield Text(_BACKGROUND)
     yield Text(f"{_example(data)}{_TERMS}")
     yield from (Text(" ".join(_findings(entry))) for entry in data)
-    yield from comparison_findings(entries)
+    yield from comparison_findings(compared)
     promptings = {entry.result["prompting"] for entry in data if not entry.is_human} - {""}
     if len(promptings) > 1:
         yield Text(

@@ -5,7 +5,7 @@ from typing import Any
 
 from cudr.causality.languages import registered_languages
 from cudr.report.causality import data_tables, model_tables
-from cudr.report.causality.comparison import effect_blocks
+from cudr.report.causality.comparison import Compared, compare, effect_blocks
 from cudr.report.causality.entries import Entry, entries_of, has_twins
 from cudr.report.causality.figures import bias_figure, norm_figure, relation_figure
 from cudr.report.causality.headline import headline_table
@@ -20,9 +20,10 @@ def causality_sections(documents: Sequence[dict[str, Any]]) -> list[Section]:
     data = [entry for entry in entries if not entry.is_norm]
     if not data:
         return []
+    compared = compare(entries)
     parts = {
-        "Discourse biases": _overview(entries),
-        "Strength, tuning and size": effect_blocks(entries),
+        "Discourse biases": _overview(entries, compared),
+        "Strength, tuning and size": effect_blocks(entries, compared),
         "Coreference": _coreference(entries),
         "Coherence": [*_choice(data), *_coherence(entries)],
         "Your factors": model_tables.factor_tables(data),
@@ -44,8 +45,8 @@ def causality_sections(documents: Sequence[dict[str, Any]]) -> list[Section]:
     return [section for section in sections if section.blocks]
 
 
-def _overview(entries: Sequence[Entry]) -> Iterator[Content]:
-    yield from opening_blocks(entries)
+def _overview(entries: Sequence[Entry], compared: Compared) -> Iterator[Content]:
+    yield from opening_blocks(entries, compared)
     yield headline_table(entries)
     yield from warnings(entries)
 

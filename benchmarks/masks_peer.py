@@ -1,0 +1,67 @@
+"""auto-circuit's side of masks.py: its mask learning, with snapshots of the best edges."""
+
+import json
+import sys
+import time
+from contextlib import suppress
+
+import torch
+from auto_circuit.prune_algos import subnetwork_probing
+from auto_circuit.types import AblationType
+from auto_circuit.utils.ablation_activations import batch_src_ablations
+from auto_circuit_peer import Peer
+from torch.optim.optimizer import register_optimizer_step_post_hook
+
+SNAPSHOTS = 20
+
+
+class Snapshots:
+    """A hook for the optimizer, which ends the training when its time is over."""
+
+    def __init__(self, model, size, seconds):
+        self.model, self.size, self.seconds = model, size, seconds
+        self.start, self.steps, self.taken = time.perf_counter(), 0, []
+
+    def __call__(self, *_):
+        self.steps, spent = self.steps + 1, time.perf_counter() - self.start
+        if spent >= (len(self.taken) + 1) * self.seconds / SNAPSHOTS:
+            self.taken.append((self.steps, spent, self.least_ablated()))
+            self.start = time.perf_counter() - spent  # looking costs the peer no time
+        if spent >= self.seconds:
+            raise TimeoutError
+
+    def least_ablated(self):
+        masks = {name: mask.detach().numpy() for name, mask in self.model.patch_masks.items()}
+        edges = sorted(self.model.edges, key=lambda e: masks[e.dest.module_name][e.patch_idx])
+        return [edge.name for edge in edges[: self.size]]
+
+
+def counterfactual_values(model, loader, **_):
+    """It would train against their mean, which is not what its circuit is tested under."""
+    return batch_src_ablations(model, loader, AblationType.RESAMPLE, "corrupt")
+
+
+def main():
+    job = json.load(sys.stdin)
+    torch.set_num_threads(job["threads"])
+    torch.manual_seed(0)
+    peer, pairs, batch_size = Peer("gpt2", job["weights"]), job["pairs"], job["batch_size"]
+    subnetwork_probing.batch_src_ablations = counterfactual_values
+    register_optimizer_step_post_hook(hook := Snapshots(peer.model, job["size"], job["seconds"]))
+    with suppress(TimeoutError):
+        subnetwork_probing.subnetwork_probing_prune_scores(
+            peer.model,
+            peer.loader(pairs, batch_size or len(pairs), tuned=not batch_size),
+            None,
+            learning_rate=job["rate"],
+            epochs=10**6,
+            regularize_lambda=job["penalty"],
+            circuit_size=job["size"],
+            tree_optimisation=True,
+            faithfulness_target=job["target"],
+        )
+    print(json.dumps(hook.taken))
+
+
+if __name__ == "__main__":
+    main()
