@@ -131,6 +131,7 @@ def test_mask_steps_do_not_depend_on_the_memory_budget(tiny_model):
     model, gradients = tiny_model("llama").double(), []
     for gigabytes in (1, 1e-9):
         batches = MaskBatches(engine := Engine(model, Analysis(memory_gb=gigabytes)), PAIRS, 6)
+        assert batches.rereads == (gigabytes < 1)
         edges = np.arange(len(engine.graph))
         gradients.append(batches.loss_gradient(1, edges, batches.ones(len(edges)) / 2, 3))
     np.testing.assert_allclose(*gradients, atol=1e-9)

@@ -79,7 +79,7 @@ def test_discovery_with_llama_8b_fits_a_48_gb_gpu():
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize(("prefix", "tail"), [(96, 4), (2, 14), (2, 60), (2, 190)])
+@pytest.mark.parametrize(("prefix", "tail"), [(96, 4), (2, 14), (2, 200), (2, 480)])
 def test_masks_on_all_edges_of_llama_8b_fit_a_48_gb_gpu(prefix, tail):
     with torch.device("meta"):
         model = AutoModelForCausalLM.from_config(LLAMA_8B, dtype=torch.bfloat16)
@@ -92,7 +92,8 @@ def test_masks_on_all_edges_of_llama_8b_fit_a_48_gb_gpu(prefix, tail):
     with PeakMemory(model.parameters()) as memory:
         runs = Runs(transformer, batch, logit_diff, "per_example", NO_MEANS).for_keep_only()
         masks = torch.ones(len(graph), device="meta", requires_grad=True)
-        wiring = Wiring(graph, [np.arange(len(graph))], runs.tails.embeddings, [masks])
+        edges, like = np.arange(len(graph)), runs.tails.embeddings
+        wiring = Wiring(graph, [edges], like, [masks], rereads=plan.rereads)
         torch.autograd.grad(runs.measure(runs.patched(wiring, "keep_only")).sum(), masks)
     planned = footprint.per_head_weights() + plan.peak
     print(f"{len(batch)} pairs. Bytes: traced {memory.peak:.3g}, planned {planned:.3g}")

@@ -4,10 +4,12 @@ A writer's gap is its live output less the donor's. Only writers with an edge ha
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils.checkpoint import checkpoint
 
 from cudr.circuits.engine.wiring import Members, Wiring
 from cudr.nn.linear import linear, mixed
@@ -60,15 +62,19 @@ class ChainedGaps:
                 self.rows[circuit] = _Append.apply(self.rows[circuit], new, self.buffers[circuit])  # type: ignore[no-untyped-call]
 
     def read(self, site: int, streams: Tensor, sign: int, reading: Reading) -> Tensor:
+        def through(rows: Tensor, matrix: Tensor, stream: Tensor, numbers: Tensor) -> Any:
+            rows, inputs = _Read.apply(rows, sign * matrix, stream.flatten())  # type: ignore[no-untyped-call]
+            return rows, reading(inputs.view(-1, *self.shape), numbers)
+
         wiring, readers, parts = self.wiring, self.wiring.readers[site], []
+        run = partial(checkpoint, through, use_reentrant=False) if wiring.rereads else through
         for circuit, numbers in enumerate(readers.numbers.split(readers.counts)):
-            if len(numbers):
-                matrix = wiring.matrices[site][
-                    circuit, : len(numbers), : wiring.widths[site, circuit]
-                ]
-                arguments = self.rows[circuit], sign * matrix, streams[circuit].flatten()
-                self.rows[circuit], inputs = _Read.apply(*arguments)  # type: ignore[no-untyped-call]
-                parts.append(reading(inputs.view(-1, *self.shape), numbers))
+            if count := len(numbers):
+                matrix = wiring.matrices[site][circuit, :count, : wiring.widths[site, circuit]]
+                self.rows[circuit], part = run(
+                    self.rows[circuit], matrix, streams[circuit], numbers
+                )
+                parts.append(part)
         return torch.cat(parts) if len(parts) > 1 else parts[0]
 
 

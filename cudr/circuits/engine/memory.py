@@ -17,6 +17,7 @@ _CPU_ROWS = 700
 class MaskPlan(NamedTuple):
     parts: list[slice]  # of the batch, each of which is one pass
     peak: int  # bytes
+    rereads: bool  # see `Wiring`
 
 
 @dataclass(frozen=True)
@@ -61,21 +62,25 @@ class Footprint:
         working = prefix * for_prefix + tail * for_tail + 4 * self.vocabulary
         return self.held(prefix, tail) + working * _FLOAT
 
-    def masked(self, prefix: int, tail: int) -> int:
+    def masked(self, prefix: int, tail: int, rereads: bool = False) -> int:
         """The peak bytes for one pair in a step of mask learning.
 
-        Beyond what attribution holds, autograd keeps each head reader's input, and makes a gradient
-        for each writer's gap.
+        Beyond what attribution holds, autograd makes a gradient for each writer's gap. It keeps
+        each head reader's input too, unless it `rereads` them, a layer at a time.
         """
-        kept = self.layers * 3 * self.heads * self.width + self._writers_and_readers()
-        return self.pair(prefix, tail) + tail * kept * _FLOAT
+        inputs = 3 * self.heads * self.width * (1 if rereads else self.layers)
+        return self.pair(prefix, tail) + tail * (inputs + self._writers_and_readers()) * _FLOAT
 
     def mask_plan(self, cuts: Sequence[tuple[int, int]], budget: float) -> "MaskPlan":
         """For a batch of pairs with these prefixes and tails."""
         # Autograd keeps a copy of the weights of the heads that are read, which may be all.
-        fixed, costs = self.per_head_weights(), [self.masked(*cut) for cut in cuts]
+        fixed = self.per_head_weights()
+        # Reading again costs time, so it is left for a pair that would overrun both budgets.
+        rereads = any(fixed + self.masked(*cut) > 2 * budget for cut in cuts)
+        fixed //= self.layers if rereads else 1
+        costs = [self.masked(*cut, rereads) for cut in cuts]
         parts = list(chunks(costs, max(budget - fixed, budget / 2)))
-        return MaskPlan(parts, fixed + max(sum(costs[part]) for part in parts))
+        return MaskPlan(parts, fixed + max(sum(costs[part]) for part in parts), rereads)
 
     def circuit(self, prefix: int, tail: int) -> int:
         """The peak bytes for one pair under one more circuit, however many edges it has."""

@@ -25,6 +25,7 @@ class Wiring:
     """Each circuit as a small reader-by-writer matrix for each site.
 
     `weights` make the edges soft. With `complement`, `circuits` list the edges that each lacks.
+    With `rereads`, a backward pass works the readers' inputs out again, so they need not be kept.
     All is worked out on the host and sent at once, so that more circuits cost a GPU no more calls.
     """
 
@@ -35,8 +36,9 @@ class Wiring:
         like: Tensor,
         weights: Sequence[Tensor] | None = None,
         complement: bool = False,
+        rereads: bool = False,
     ) -> None:
-        self.size, self.complement = len(circuits), complement
+        self.size, self.complement, self.rereads = len(circuits), complement, rereads
         split = replace(graph, split_qkv=True)
         edges = [_SplitEdges.of(graph, split, own) for own in circuits]
         readers = _Used.of([own.readers for own in edges], split.site_starts)

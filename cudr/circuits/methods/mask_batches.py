@@ -37,6 +37,7 @@ class MaskBatches:
             engine.footprint.mask_plan(list(map(engine.cut, batch)), engine.budget)
             for batch in self.batches
         ]
+        self.rereads = any(plan.rereads for plan in self.plans)
         # Steps and kept runs have one budget each. A pair that overruns its own takes the other.
         self.room = min(engine.budget, 2 * engine.budget - max(plan.peak for plan in self.plans))
         engine.forget()
@@ -88,7 +89,8 @@ class MaskBatches:
         return 2 * total / pairs
 
     def _errors(self, runs: Runs, edges: Edges, masks: Tensor) -> Tensor:
-        wiring = Wiring(self.engine.graph, [edges], runs.tails.embeddings, [masks])
+        like, rereads = runs.tails.embeddings, self.rereads and torch.is_grad_enabled()
+        wiring = Wiring(self.engine.graph, [edges], like, [masks], rereads=rereads)
         kept = runs.measure(runs.patched(wiring, "keep_only"))
         return (kept - runs.measure(runs.plain(ORIGINAL).states).detach())[0]
 
