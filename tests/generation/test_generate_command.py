@@ -187,7 +187,7 @@ def test_a_full_disk_keeps_the_earlier_result_and_the_journal(
     main(command(tmp_path))
     before = results()
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr("cudr.callbacks.row_writer.write_document", full)
+        patch.setattr("cudr.causality.generation.journal.write_document", full)
         main(command(tmp_path, *SAMPLED, "--overwrite"))
     assert results() == before
     assert batches_until_killed(command(tmp_path, *SAMPLED, "--overwrite")) == [[]]
