@@ -51,9 +51,9 @@ def main():
     parser.add_argument("--size", type=int, required=True, help="of the circuit, in edges")
     parser.add_argument("--patience", type=float, default=10, help="the peer's, in times ours")
     parser.add_argument("--rates", type=float, nargs="+", default=[0.3], help="the peer's")
-    parser.add_argument("--penalty", type=float, default=0.1, help="the peer's, on the size")
+    parser.add_argument("--penalty", type=float, default=0.5, help="the peer's, on the size")
     parser.add_argument("--target", default="kl_div", help="the peer's faithfulness target")
-    parser.add_argument("--batch-size", type=int, help="the peer's; by default one, hand-tuned")
+    parser.add_argument("--batch-size", type=int, default=8, help="the peer's")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
 
@@ -70,7 +70,8 @@ def main():
 
     numbers = {name: number for number, name in enumerate(engine.graph.edge_names())}
     settings = {name: vars(options)[name] for name in ("weights", "size", "penalty", "target")}
-    job = settings | {"pairs": training, "batch_size": options.batch_size}
+    by_tail = sorted(training, key=lambda pair: engine.cut(pair)[1])  # spares the peer padding
+    job = settings | {"pairs": by_tail, "batch_size": options.batch_size}
     for rate in options.rates:
         limits = {"rate": rate, "seconds": options.patience * ours}
         snapshots = run_peer(options.peer_python, "masks_peer.py", job | limits)

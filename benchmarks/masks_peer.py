@@ -12,7 +12,7 @@ from auto_circuit.utils.ablation_activations import batch_src_ablations
 from auto_circuit_peer import Peer
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
-SNAPSHOTS = 20
+SNAPSHOTS = 10
 
 
 class Snapshots:
@@ -36,6 +36,23 @@ class Snapshots:
         return [edge.name for edge in edges[: self.size]]
 
 
+class TunedBatches:
+    """Its own loader would run the prefixes at every step. Here each batch keeps its cache."""
+
+    def __init__(self, peer, pairs, size):
+        self.model, self.batches = peer.model, []
+        for start in range(0, len(pairs), size):
+            own = pairs[start : start + size]
+            self.batches.append((*peer.loader(own, len(own), tuned=True), peer.model.kv_caches))
+
+    def __len__(self):
+        return len(self.batches)
+
+    def __iter__(self):
+        for batch, self.model.kv_caches in self.batches:
+            yield batch
+
+
 def counterfactual_values(model, loader, **_):
     """It would train against their mean, which is not what its circuit is tested under."""
     return batch_src_ablations(model, loader, AblationType.RESAMPLE, "corrupt")
@@ -45,17 +62,21 @@ def main():
     job = json.load(sys.stdin)
     torch.set_num_threads(job["threads"])
     torch.manual_seed(0)
-    peer, pairs, batch_size = Peer("gpt2", job["weights"]), job["pairs"], job["batch_size"]
+    peer = Peer("gpt2", job["weights"])
+    # Only the last token's logits are needed.
+    peer.model.wrapped_model.unembed.register_forward_pre_hook(lambda _, xs: xs[0][:, -1:])
+    torch.optim.adam = sys.modules["torch.optim.adam"]  # a name that PyTorch has since hidden
     subnetwork_probing.batch_src_ablations = counterfactual_values
     register_optimizer_step_post_hook(hook := Snapshots(peer.model, job["size"], job["seconds"]))
     with suppress(TimeoutError):
         subnetwork_probing.subnetwork_probing_prune_scores(
             peer.model,
-            peer.loader(pairs, batch_size or len(pairs), tuned=not batch_size),
+            TunedBatches(peer, job["pairs"], job["batch_size"]),
             None,
             learning_rate=job["rate"],
             epochs=10**6,
             regularize_lambda=job["penalty"],
+            init_val=-2.0,  # from the whole model; from its default, no edges, it hardly learns
             circuit_size=job["size"],
             tree_optimisation=True,
             faithfulness_target=job["target"],
