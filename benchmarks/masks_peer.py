@@ -49,7 +49,8 @@ class TunedBatches:
         return len(self.batches)
 
     def __iter__(self):
-        for batch, self.model.kv_caches in self.batches:
+        for batch, caches in self.batches:
+            self.model.kv_caches = caches
             yield batch
 
 

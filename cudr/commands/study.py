@@ -50,7 +50,9 @@ def main(args: list[str]) -> None:
         if as_packaged:
             stale = [s for s in stale[1:] if not _made_by_study(_model_of(s), out)]
         for stage in stale:
-            if stage.uses_trainer:
+            # Data that an earlier stage has yet to write cannot be tried.
+            data = dict(stage.settings()).get("data.path")
+            if stage.uses_trainer and not _made_by_study(data, out):
                 _rehearse(stage, study.models[0], out)
 
     from cudr.study.run import run_study

@@ -111,6 +111,23 @@ def stages_of(tmp_path, stages, **overrides):
     return read_study(path, Path("out"), Overrides(**overrides)).stages
 
 
+def test_a_stage_may_need_data_that_an_earlier_one_writes(ran, tiny_folder, tmp_path):
+    (prompts := tmp_path / "prompts.csv").write_text("prompt\nMary hated Peter because\n")
+    stages = {
+        "generate": {"run": "validate --config generate", "options": {"data.path": str(prompts)}},
+        "score": {
+            "run": "validate --config score",
+            "options": {"data.path": "$generate/continuations.csv"},
+        },
+    }
+    for stage in stages.values():
+        stage["options"]["model.name"] = "$model"
+    path = tmp_path / "study.yaml"
+    path.write_text(json.dumps({"title": "T", "models": [str(tiny_folder)], "stages": stages}))
+    main(["study", str(path), "--out", str(tmp_path / "out")])
+    assert ran == ["generate", "score"]
+
+
 def test_each_model_gets_its_own_folders_and_all_corpora(tmp_path):
     stages = """
       first: {run: corpus build $corpora --model $model, each_model: yes}
