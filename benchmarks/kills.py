@@ -16,10 +16,12 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from command_inputs import write_continuations
+
 from cudr.console import say
 from cudr.files.storage import content_fingerprint
 
-MODEL = Path(__file__).parents[1] / "tests/fixtures/stored/v1/study/finetune/model"
+MODEL = Path(__file__).resolve().parents[1] / "tests/fixtures/stored/v1/study/finetune/model"
 SMALL = {"data.relations": ["Reason"], "data.controls": [], "model.name": "$finetune/model"}
 BY_EAP = {"analysis.method": "eap", "data.discovery_pairs": 32}
 STAGES = {
@@ -38,8 +40,7 @@ STAGES = {
     },
     "score": {
         "run": "validate --config score",
-        "options": {"model.name": "$model", "data.path": "$generate/continuations.csv"}
-        | {"data.batch_size": 2},
+        "options": {"model.name": "$model", "data.path": "rows.csv", "data.batch_size": 2},
     },
 }
 PATIENCE = 120
@@ -53,6 +54,7 @@ class Attempt:
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 command,
+                cwd=study.parent,
                 start_new_session=True,
                 env=os.environ | {"OMP_NUM_THREADS": "1"},
                 stdout=log,
@@ -151,6 +153,7 @@ def main():
     ):
         study, out, ballast = Path(scratch, "study.yaml"), Path(disk, "out"), Path(disk, "ballast")
         study.write_text(json.dumps({"title": "Kills", "models": [str(MODEL)], "stages": STAGES}))
+        write_continuations(study.with_name("rows.csv"), 200)
         seconds = undisturbed(Attempt(study, out, config))
         expected = results(out)
         shutil.rmtree(out)

@@ -1,5 +1,6 @@
 """The report's parts on linguistic features (RQ3) and on the bias probe."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -17,6 +18,7 @@ from cudr.report.circuits.labels import framework_label, line_styles
 from cudr.report.page import Content, Plot, Table, Text
 
 FEATURE_EDGES = 200
+_MOST_TICKS = 12
 
 
 def features_of(results: Results) -> list[TaskResult]:
@@ -52,13 +54,15 @@ def feature_blocks(results: Results) -> Iterator[Content]:
     graph = results.graph
     counts = edges_by_layer(graph, results.of(results.frameworks[0]), features, FEATURE_EDGES)
     figure = Figure(figsize=(10, 4.2))
-    layers = ["in", *map(str, range(graph.layers)), "out"]
+    step = math.ceil(graph.layers / _MOST_TICKS)
+    named = {layer + 1: str(layer) for layer in range(step - 1, graph.layers - step + 1, step)}
+    ticks = {0: "in", **named, graph.layers + 1: "out"}
     titles = ("Discourse only", "Shared with a linguistic feature")
     for axes, values, title in zip(figure.subplots(1, 2), counts, titles, strict=True):
         shown = np.ma.masked_equal(values, 0)
         image = axes.imshow(shown, cmap="YlGnBu", origin="lower", vmin=0, vmax=counts.max())
-        axes.set_xticks(range(len(layers)), layers, fontsize=7)
-        axes.set_yticks(range(len(layers)), layers, fontsize=7)
+        axes.set_xticks([*ticks], [*ticks.values()], fontsize=7)
+        axes.set_yticks([*ticks], [*ticks.values()], fontsize=7)
         axes.set(title=f"{title}: {values.sum():.0f}", xlabel="source layer", ylabel="target layer")
     figure.colorbar(image, label="edges")
     caption = (
