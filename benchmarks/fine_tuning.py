@@ -15,6 +15,7 @@ from cudr.console import print_table
 from cudr.datamodules.discourse import CudrDataModule
 from cudr.discourse.task.corpus import BUNDLED_CORPUS
 from cudr.models import load_model
+from cudr.nn.precision import has_fast_bfloat16
 
 
 def plain_loss(model, batch):
@@ -63,7 +64,9 @@ def main():
     data.prepare_for(options.model)
     batches = list(islice(data.fine_tuning_loader(), options.steps))
     rows = []
-    for label, bfloat16, tolerance in (("float32", False, 1e-3), ("bfloat16", True, 0.1)):
+    kinds = [("float32", False, 1e-3), ("bfloat16", True, 0.1)]
+    # A CPU without bfloat16 products would emulate them, on both sides, for many minutes.
+    for label, bfloat16, tolerance in kinds[: 1 + has_fast_bfloat16(torch.device("cpu"))]:
         (theirs, expected), (ours, losses) = (
             train(options.model, loss_of, batches, bfloat16) for loss_of in (plain_loss, our_loss)
         )

@@ -12,7 +12,7 @@ from cudr.causality.design.stimuli import Stimulus
 from cudr.causality.generation.journal import Journal
 from cudr.causality.languages import ENGLISH
 from cudr.cli import main
-from cudr.files.storage import read_document
+from cudr.files.storage import read_document, write_document
 from cudr.files.tables import read_table
 
 PROMPTS = """id,prompt,connective,subject_gender
@@ -181,8 +181,10 @@ def test_a_full_disk_keeps_the_earlier_result_and_the_journal(
     def results():
         return [(tmp_path / name).read_bytes() for name in ("continuations.csv", "run.json")]
 
-    def full(*_):
-        raise OSError("No space left on device")
+    def full(path, *content):
+        if path.name == "run.json":
+            raise OSError("No space left on device")
+        write_document(path, *content)
 
     main(command(tmp_path))
     before = results()
