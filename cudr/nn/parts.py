@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from cudr.nn.linear import Function, PackedWeight, linear
+from cudr.nn.rms_norm import rms_norm
 
 
 def wide(x: Tensor) -> Tensor:
@@ -71,7 +72,7 @@ class Norm:
 
     def __call__(self, x: Tensor) -> Tensor:
         if self.bias is None:
-            return F.rms_norm(wide(x), self.weight.shape, wide(self.weight), self.epsilon)
+            return rms_norm(wide(x), wide(self.weight), self.epsilon)
         weight, bias = wide(self.weight), wide(self.bias)
         return F.layer_norm(wide(x), weight.shape, weight, bias, self.epsilon)
 
