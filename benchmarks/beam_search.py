@@ -13,7 +13,7 @@ from peers import run_peer
 from cudr.causality.decoding import Decoding
 from cudr.causality.design import stimuli
 from cudr.causality.generation.generator import CPU_BATCH_SIZE, ContinuationGenerator, PromptBatch
-from cudr.causality.generation.prompting import choose_format
+from cudr.causality.generation.prompting import PromptSettings, choose_format
 from cudr.causality.generation.steppers import Stops
 from cudr.console import print_table, say
 from cudr.models import load_model, load_tokenizer
@@ -44,7 +44,8 @@ def peer_runs(python, name, prompts, batch_sizes, stops, decoding):
 
 def compare(options, name, design):
     model, tokenizer, decoding = load_model(name), load_tokenizer(name), Decoding()
-    prompt_format = choose_format(name, model.config, tokenizer, "en")
+    settings = PromptSettings("foundation" if options.bare else "auto")
+    prompt_format = choose_format(name, model.config, tokenizer, "en", settings)
     count, batch_sizes = WORKLOADS[prompt_format.prompting]
     items = random.Random(0).sample(design, options.prompts or count)
     prompts = sorted(prompt_format.encode(items), key=len)  # spares the peer some padding
@@ -73,6 +74,7 @@ def main():
     parser.add_argument("--peer-python", required=True)
     parser.add_argument("--models", nargs="+", default=MODELS)
     parser.add_argument("--prompts", type=int)
+    parser.add_argument("--bare", action="store_true", help="no chat for an instruction model")
     parser.add_argument("--batch-sizes", type=int, nargs="+", help="the peer's")
     parser.add_argument("--clock", choices=["wall", "cpu"], default="wall")
     options = parser.parse_args()

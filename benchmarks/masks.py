@@ -82,6 +82,7 @@ def main():
         first = next((at for at, r in enumerate(found) if r >= ENOUGH_RECOVERY), None)
         seconds = snapshots[-1 if first is None else first][1]
         ratio = f"{'over ' * (first is None)}{seconds / ours:.1f}"
+        ratio = ratio if own >= ENOUGH_RECOVERY else "none: cudr falls short"
         recovery = max(found) if first is None else found[first]
         rows.append((f"auto-circuit, rate {rate}", f"{seconds:.0f}", f"{recovery:.2f}", ratio))
     title = f"{options.size} edges, {len(test)} test pairs, threads: {torch.get_num_threads()}"
