@@ -20,6 +20,8 @@ from cudr.nn.precision import default_device
 from cudr.pairs.answer_sets import AnswerSets
 from cudr.pairs.first_token import AUTO
 from cudr.pairs.samples import Sampling, UserPairs
+lazy from cudr.report.circuits.viewer import notebook_view
+lazy from cudr.report.publish import analysis_outputs, publish_analysis
 
 
 class Circuit:
@@ -29,7 +31,7 @@ class Circuit:
         self.results, self.result = results, results.find(task)
 
     @classmethod
-    def load(cls, folder: str | Path, task: str | None = None) -> "Circuit":
+    def load(cls, folder: str | Path, task: str | None = None) -> Circuit:
         """From the folder of any analysis. `task` is needed where it has several."""
         return cls(Results.load(Path(folder)), task)
 
@@ -78,8 +80,6 @@ class Circuit:
             folder: Where they go.
             overwrite: Also replace files that were edited or are from another analysis.
         """
-        from cudr.report.publish import analysis_outputs, publish_analysis  # slow to load
-
         job = {"command": "Circuit.save", **self.results.identity()}
         with exclusive(Path(folder)):
             analysis_outputs(Path(folder), job, overwrite).check()
@@ -90,8 +90,6 @@ class Circuit:
 
     def _repr_html_(self) -> str:
         """The report's viewer, for a notebook."""
-        from cudr.report.circuits.viewer import notebook_view  # slow to load
-
         return notebook_view(self.results, self.result)
 
 

@@ -1,7 +1,6 @@
 """Progress bars and tables for the terminal."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import (
@@ -14,8 +13,6 @@ from rich.progress import (
 )
 from rich.table import Table
 
-Item = TypeVar("Item")
-
 # Without markup, users' text in square brackets stays text.
 console = Console(markup=False, highlight=False, emoji=False)
 
@@ -24,7 +21,7 @@ def say(message: str) -> None:
     console.print(message, soft_wrap=True)
 
 
-def track(
+def track[Item](
     items: Iterable[Item], description: str, total: int | None = None, show: bool = True
 ) -> Iterator[Item]:
     """Yield `items` under a bar with the time left."""

@@ -24,14 +24,14 @@ from cudr.pairs.tokenizing import PairTokenizer
 class HoldsModel(Protocol):
     """A module that says itself which model is to be studied. Any other module is searched."""
 
-    held: "HeldModel"
+    held: HeldModel
 
 
 @runtime_checkable
 class ProvidesPairs(Protocol):
     """A DataModule that an analysis can take its pairs from."""
 
-    def analysis_pairs(self, model: "HeldModel", hold_out: bool) -> AnalysisPairs:
+    def analysis_pairs(self, model: HeldModel, hold_out: bool) -> AnalysisPairs:
         """Tokenised for `model`. With `hold_out`, test pairs must differ from discovery's."""
 
 
@@ -54,7 +54,7 @@ class HeldModel:
         tokenizer: PreTrainedTokenizerBase | None = None,
         revision: str | None = None,
         first_token: str = AUTO,
-    ) -> "HeldModel":
+    ) -> HeldModel:
         """
         Args:
             source: A name or folder, whose weights are not loaded yet; a Hugging Face model or a

@@ -3,14 +3,12 @@
 import os
 from collections.abc import Callable
 from importlib import import_module
-from typing import TypeVar
+lazy from importlib.metadata import entry_points
 
 from cudr.errors import InputError
 
-Item = TypeVar("Item")
 
-
-class Registry(dict[str, Item]):
+class Registry[Item](dict[str, Item]):
     """The extensions of one kind, by name.
 
     >>> colours = Registry("colour")
@@ -39,8 +37,6 @@ class Registry(dict[str, Item]):
 
 def load_plugins() -> None:
     """Import the modules of the entry-point group `cudr.plugins`, and those in $CUDR_PLUGINS."""
-    from importlib.metadata import entry_points
-
     installed = [plugin.module for plugin in entry_points(group="cudr.plugins")]
     for name in installed + os.environ.get("CUDR_PLUGINS", "").replace(",", " ").split():
         try:

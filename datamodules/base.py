@@ -113,7 +113,7 @@ class MinimalPairsDataModule(TokenisedDataModule):
                 return PairBatch([])
             columns = dataset[list(numbers)]
             return PairBatch(
-                list(map(TokenPair, *(columns[name] for name in TokenPair._fields))),
+                list(map(TokenPair, *(columns[name] for name in TokenPair._fields), strict=True)),
                 columns["group"][0],
             )
 

@@ -1,14 +1,12 @@
 """Evaluation data that reaches the processes exactly once, however it divides."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from lightning import Trainer
 from torch.utils.data import DataLoader, DistributedSampler
 
 from cudr.pairs.types import PairBatch
-
-Batch = TypeVar("Batch")
 
 
 class ExactSampler(DistributedSampler[int]):
@@ -33,7 +31,7 @@ def rank_and_size(trainer: Trainer | None) -> tuple[int, int]:
     return (trainer.global_rank, trainer.world_size) if trainer else (0, 1)
 
 
-def sharded_loader(
+def sharded_loader[Batch](
     batches: Sequence[Sequence[int]],
     collate: Callable[[Sequence[int]], Batch],
     trainer: Trainer | None,

@@ -63,7 +63,7 @@ def diverse_beam_search(
 
 
 def _run(
-    stepper: Stepper, prompts: Sequence[Sequence[int]], searches: Sequence["_Search"], width: int
+    stepper: Stepper, prompts: Sequence[Sequence[int]], searches: Sequence[_Search], width: int
 ) -> None:
     rows: list[dict[Tokens, int]] = [{(): row} for row in range(len(prompts))]
     options = _likeliest(stepper.start(prompts), width)

@@ -43,7 +43,8 @@ def node_effects(engine: Engine, sample: Sample, knocked_out: Edges) -> Tensor:
     knocked_out = np.union1d(knocked_out, strongest)
     metric = engine.evaluate_nodes(pairs, [("knock_out", node) for node in knocked_out[:, None]])
     lost = torch.full_like(direct, torch.nan)
-    lost[knocked_out] = (metric[ORIGINAL_RUN] - metric[PLAIN_RUNS:])[..., METRIC].mean(1)
+    drops = (metric[ORIGINAL_RUN] - metric[PLAIN_RUNS:])[..., METRIC]
+    lost[knocked_out.tolist()] = drops.mean(1)
     return torch.stack([direct, lost])
 
 
@@ -82,4 +83,4 @@ def position_spans(samples: Sequence[Sample], count: int) -> list[str]:
 
 def _spans(sample: Sample) -> list[list[str]]:
     named = sample.spans or [()] * len(sample.pairs)
-    return list(map(token_spans, sample.pairs, named))
+    return list(map(token_spans, sample.pairs, named, strict=True))

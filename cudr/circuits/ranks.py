@@ -1,7 +1,7 @@
 """How the processes of a run share its work."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import torch
 from numpy.typing import NDArray
@@ -11,7 +11,6 @@ from cudr.console import track
 from cudr.errors import InputError
 from cudr.pairs.types import Sample
 
-Item = TypeVar("Item")
 _SAMPLES_FOR_WHOLE_SHARES = 4  # for each rank
 _ALL, _NONE = slice(None), slice(0)
 
@@ -23,7 +22,7 @@ class Ranks(NamedTuple):
     size: int = 1
     add: Callable[[Tensor], Tensor] = lambda tensor: tensor
 
-    def dealt(self, items: Sequence[Item], doing: str) -> Iterator[tuple[Item, bool]]:
+    def dealt[Item](self, items: Sequence[Item], doing: str) -> Iterator[tuple[Item, bool]]:
         """Each item, and whether it is this process's."""
         for index, item in enumerate(track(items, doing, show=self.rank == 0) if items else ()):
             yield item, index % self.size == self.rank
@@ -40,7 +39,7 @@ class Ranks(NamedTuple):
             else:
                 yield sample, slice(self.rank, None, self.size)
 
-    def gathered(self, mine: dict[int, Item]) -> dict[int, Item]:
+    def gathered[Item](self, mine: dict[int, Item]) -> dict[int, Item]:
         """All processes' entries together."""
         parts = [mine] * self.size
         if self.size > 1:

@@ -6,6 +6,21 @@ from pathlib import Path
 from cudr.causality.languages import registered_languages
 from cudr.commands.table_options import TABLE_HELP, add_table_options, as_job_input
 from cudr.errors import InputError
+lazy from cudr.causality.statistics.analysis import analyze
+lazy from cudr.causality.statistics.human_norms import read_norms
+lazy from cudr.causality.statistics.own_columns import ColumnRoles
+lazy from cudr.causality.statistics.reading import read_datasets
+lazy from cudr.causality.statistics.result_tables import write_trials, write_verb_biases
+lazy from cudr.console import print_table, say
+lazy from cudr.files.ownership import Outputs
+lazy from cudr.files.storage import exclusive, write_document
+lazy from cudr.report.causality.comparison import COMPARISON_TABLE
+lazy from cudr.report.causality.entries import entries_of
+lazy from cudr.report.causality.headline import headline_table
+lazy from cudr.report.causality.notes import warnings
+lazy from cudr.report.causality.sections import causality_sections
+lazy from cudr.report.page import Table, write_page
+lazy from cudr.report.tensorboard import log_plots
 
 _OUTPUTS = ("tidy.csv", "verb_biases.csv", "report.html", "statistics.json")
 _SHARED = ("figures", "tables")
@@ -70,11 +85,6 @@ def main(args: list[str]) -> None:
     add_table_options(parser)
     options = parser.parse_args(args)
 
-    from cudr.causality.statistics.human_norms import read_norms
-    from cudr.causality.statistics.own_columns import ColumnRoles
-    from cudr.causality.statistics.reading import read_datasets
-    from cudr.files.ownership import Outputs
-
     out: Path = options.out
     settings = {
         "name": options.name,
@@ -93,18 +103,6 @@ def main(args: list[str]) -> None:
     norms = [read_norms(source, list(datasets.values())) for source in options.norms]
     if len({norm["name"] for norm in norms}) < len(norms):
         raise InputError("Two tables of norms have the same name. Rename one.")
-
-    from cudr.causality.statistics.analysis import analyze
-    from cudr.causality.statistics.result_tables import write_trials, write_verb_biases
-    from cudr.console import print_table, say
-    from cudr.files.storage import exclusive, write_document
-    from cudr.report.causality.comparison import COMPARISON_TABLE
-    from cudr.report.causality.entries import entries_of
-    from cudr.report.causality.headline import headline_table
-    from cudr.report.causality.notes import warnings
-    from cudr.report.causality.sections import causality_sections
-    from cudr.report.page import Table, write_page
-    from cudr.report.tensorboard import log_plots
 
     with exclusive(out):
         statistics = {"run": out.resolve().name, **analyze(datasets, True, norms, options.compare)}

@@ -10,6 +10,11 @@ from cudr.causality.design.endings import prompt_end
 from cudr.causality.languages import get_language, registered_languages
 from cudr.causality.languages.pipelines import import_spacy_alone, require_pipeline
 from cudr.commands.table_options import TABLE_HELP, add_table_options, as_job_input, require_csv
+lazy from cudr.causality.annotation.labeller import label
+lazy from cudr.causality.annotation.tables import read_continuations
+lazy from cudr.console import print_table, say
+lazy from cudr.files.ownership import Outputs
+lazy from cudr.files.tables import write_table
 
 
 def main(args: list[str]) -> None:
@@ -28,12 +33,6 @@ def main(args: list[str]) -> None:
     parser.add_argument("--out", required=True, type=Path, help="the CSV file to write")
     add_table_options(parser)
     options = parser.parse_args(args)
-
-    from cudr.causality.annotation.labeller import label
-    from cudr.causality.annotation.tables import read_continuations
-    from cudr.console import say
-    from cudr.files.ownership import Outputs
-    from cudr.files.tables import write_table
 
     out: Path = options.out
     require_csv(out)
@@ -57,7 +56,6 @@ def main(args: list[str]) -> None:
 
 
 def _print_exclusions(rows: Sequence[Mapping[str, str]]) -> None:
-    from cudr.console import print_table
 
     counts: dict[str, Counter[str]] = {}
     for row in rows:

@@ -6,6 +6,18 @@ from pathlib import Path
 from cudr.commands.options import add_overwrite, positive
 from cudr.commands.table_options import as_job_input, require_csv
 from cudr.errors import InputError
+lazy from cudr.causality.coding.agreement import agreement, paired_labels
+lazy from cudr.causality.coding.sheets import (
+    CHOICES,
+    FROM_SHEET,
+    merged,
+    read_annotated,
+    sheet_rows,
+    write_sheet,
+)
+lazy from cudr.console import print_table, say
+lazy from cudr.files.ownership import Outputs
+lazy from cudr.files.tables import write_table
 
 
 def main(args: list[str]) -> None:
@@ -45,9 +57,6 @@ def main(args: list[str]) -> None:
 
 
 def _sheet(options: argparse.Namespace) -> None:
-    from cudr.causality.coding.sheets import CHOICES, read_annotated, sheet_rows, write_sheet
-    from cudr.console import say
-    from cudr.files.ownership import Outputs
 
     out, label = options.out, options.label
     if out.suffix.lower() != ".xlsx":
@@ -63,10 +72,6 @@ def _sheet(options: argparse.Namespace) -> None:
 
 
 def _merge(options: argparse.Namespace) -> None:
-    from cudr.causality.coding.sheets import FROM_SHEET, merged, read_annotated
-    from cudr.console import say
-    from cudr.files.ownership import Outputs
-    from cudr.files.tables import write_table
 
     require_csv(out := options.out)
     inputs = list(map(as_job_input, [options.file, *options.sheets]))
@@ -81,8 +86,6 @@ def _merge(options: argparse.Namespace) -> None:
 
 
 def _agreement(options: argparse.Namespace) -> None:
-    from cudr.causality.coding.agreement import agreement, paired_labels
-    from cudr.console import print_table, say
 
     if len(options.labels) > 2:
         raise InputError("--labels takes one column, or two.")

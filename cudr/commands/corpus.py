@@ -2,14 +2,20 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from cudr.commands.options import add_endpoint_options, add_overwrite, positive
 from cudr.errors import InputError
-
-if TYPE_CHECKING:
-    from cudr.discourse.build.records import Writer
-    from cudr.files.jobs import Job
+lazy from cudr.console import print_table, say
+lazy from cudr.discourse.build import summary_tables as corpus_tables
+lazy from cudr.discourse.build.records import Sampling, Writer, build_records
+lazy from cudr.discourse.build.summary import sample_path, summarise, summary_path, write_build
+lazy from cudr.discourse.readers.downloads import SOURCE, cache_folder, download_corpora
+lazy from cudr.discourse.readers.sources import read_sources
+lazy from cudr.discourse.writers.counterfactuals import CachedWriter
+lazy from cudr.discourse.writers.endpoint import EndpointModel
+lazy from cudr.discourse.writers.local import LocalModel
+lazy from cudr.files.jobs import Job
+lazy from cudr.files.ownership import Outputs
 
 
 def main(args: list[str]) -> None:
@@ -45,21 +51,12 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _download(options: argparse.Namespace) -> None:
-    from cudr.console import say
-    from cudr.discourse.readers.downloads import SOURCE, download_corpora
 
     folder = download_corpora(options.out, options.source or SOURCE, options.overwrite)
     say(f"The corpora are in {folder}.")
 
 
 def _build(options: argparse.Namespace) -> None:
-    from cudr.console import print_table, say
-    from cudr.discourse.build import summary_tables as corpus_tables
-    from cudr.discourse.build.records import Sampling, build_records
-    from cudr.discourse.build.summary import sample_path, summarise, summary_path, write_build
-    from cudr.discourse.readers.downloads import download_corpora
-    from cudr.discourse.readers.sources import read_sources
-    from cudr.files.ownership import Outputs
 
     out: Path = options.out
     if out.suffix.lower() != ".jsonl" or out.is_dir():
@@ -89,24 +86,19 @@ def _build(options: argparse.Namespace) -> None:
     say(f"Wrote {out} and {summary_path(out).name}. Please check {sample_path(out).name} by eye.")
 
 
-def _build_job(options: argparse.Namespace) -> "Job":
+def _build_job(options: argparse.Namespace) -> Job:
     """The options that decide a build's result, but for the endpoint, which may hold a secret."""
     ignored = ("action", "out", "overwrite", "endpoint", "key_variable", "concurrency")
     settings = {name: value for name, value in vars(options).items() if name not in ignored}
     return {"command": "corpus build", **settings}
 
 
-def _writer(options: argparse.Namespace) -> "Writer":
-    from cudr.discourse.readers.downloads import cache_folder
-    from cudr.discourse.writers.counterfactuals import CachedWriter
+def _writer(options: argparse.Namespace) -> Writer:
 
     replies = cache_folder() / "replies"
     replies.mkdir(parents=True, exist_ok=True)  # fails before anything is paid for
     if options.endpoint:
-        from cudr.discourse.writers.endpoint import EndpointModel
-
         settings = options.endpoint, options.model, options.key_variable, options.concurrency
         return CachedWriter(EndpointModel(*settings), replies)
-    from cudr.discourse.writers.local import LocalModel
 
     return CachedWriter(LocalModel(options.model, options.concurrency), replies)

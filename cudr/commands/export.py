@@ -4,6 +4,9 @@ import argparse
 from pathlib import Path
 
 from cudr.commands.options import add_overwrite
+lazy from cudr.circuits.exchange import export_circuit
+lazy from cudr.circuits.results import DESCRIPTION, TENSORS, Results
+lazy from cudr.console import say
 
 
 def main(args: list[str]) -> None:
@@ -19,10 +22,6 @@ def main(args: list[str]) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="FILE")
     add_overwrite(parser)
     options = parser.parse_args(args)
-
-    from cudr.circuits.exchange import export_circuit
-    from cudr.circuits.results import DESCRIPTION, TENSORS, Results
-    from cudr.console import say
 
     results = Results.load(options.folder)
     read = [options.folder / name for name in (DESCRIPTION, TENSORS)]

@@ -5,6 +5,18 @@ from pathlib import Path
 
 from cudr.commands.options import add_overwrite
 from cudr.files.columns import add_columns_option
+lazy from cudr.bench import intervene
+lazy from cudr.circuits.intervention import Outcome
+lazy from cudr.circuits.options import INTERVENTIONS
+lazy from cudr.circuits.result_tables import rounded
+lazy from cudr.console import print_table, say
+lazy from cudr.datamodules.discourse import CudrDataModule
+lazy from cudr.files.ownership import Outputs
+lazy from cudr.files.sources import local_path
+lazy from cudr.files.tables import write_table
+lazy from cudr.held_model import HeldModel
+lazy from cudr.nn.precision import default_device
+lazy from cudr.report.numbers import number, with_margin
 
 
 def main(args: list[str]) -> None:
@@ -33,18 +45,6 @@ def main(args: list[str]) -> None:
     add_overwrite(parser)
     options = parser.parse_args(args)
 
-    from cudr.bench import intervene
-    from cudr.circuits.intervention import Outcome
-    from cudr.circuits.options import INTERVENTIONS
-    from cudr.circuits.result_tables import rounded
-    from cudr.console import print_table, say
-    from cudr.files.ownership import Outputs
-    from cudr.files.sources import local_path
-    from cudr.files.tables import write_table
-    from cudr.held_model import HeldModel
-    from cudr.nn.precision import default_device
-    from cudr.report.numbers import number, with_margin
-
     held = HeldModel.of(options.model, None, options.revision, options.first_token)
     pairs, parts = options.pairs, options.parts[0] if len(options.parts) == 1 else options.parts
     files = list(filter(None, [pairs and local_path(pairs), *map(Path, options.parts)]))
@@ -53,8 +53,6 @@ def main(args: list[str]) -> None:
     if outputs := options.out and Outputs.file(options.out, job, options.overwrite, files):
         outputs.check()
     if options.task:
-        from cudr.datamodules.discourse import CudrDataModule  # Lightning takes seconds to import
-
         pairs = CudrDataModule(controls=[], repeats=1, accuracy_pairs=0)
     model = held.load().to(default_device())
     names = ("task", "columns", "first_token", "metric", "ablation")

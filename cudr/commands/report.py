@@ -4,6 +4,11 @@ import argparse
 from pathlib import Path
 
 from cudr.commands.options import add_overwrite
+lazy from cudr.console import say
+lazy from cudr.files.storage import exclusive
+lazy from cudr.report.folders import read_study_state
+lazy from cudr.report.publish import report_outputs
+lazy from cudr.report.saved_runs import SavedRuns
 
 
 def main(args: list[str]) -> None:
@@ -17,12 +22,6 @@ def main(args: list[str]) -> None:
     )
     add_overwrite(parser)
     options = parser.parse_args(args)
-
-    from cudr.console import say
-    from cudr.files.storage import exclusive
-    from cudr.report.folders import read_study_state
-    from cudr.report.publish import report_outputs
-    from cudr.report.saved_runs import SavedRuns
 
     first, alone = options.folders[0], len(options.folders) == 1
     out = options.out or (first if alone else Path("runs", "comparison"))

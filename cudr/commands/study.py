@@ -11,6 +11,8 @@ from cudr.commands.options import add_overwrite
 from cudr.configs.packaged import STUDIES, find_config, packaged
 from cudr.errors import InputError
 from cudr.study.plan import Overrides, Stage, read_study
+lazy from cudr.commands.trainer import run
+lazy from cudr.study.run import run_study
 
 
 def main(args: list[str]) -> None:
@@ -55,8 +57,6 @@ def main(args: list[str]) -> None:
             if stage.uses_trainer and not _made_by_study(data, out):
                 _rehearse(stage, study.models[0], out)
 
-    from cudr.study.run import run_study
-
     run_study(study, out, options.overwrite, check)
 
 
@@ -66,8 +66,6 @@ def _rehearse(stage: Stage, first_model: str, out: Path) -> None:
     The stage's own command encodes its data, and stops before it would load any weights.
     `first_model` stands in for one that the study has yet to train.
     """
-    from cudr.commands.trainer import run
-
     options = {name: v for name, v in stage.options.items() if not _made_by_study(v, out)}
     model = _model_of(stage)
     options["model.name"] = first_model if not model or _made_by_study(model, out) else model

@@ -6,6 +6,9 @@ import re
 import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+lazy from difflib import get_close_matches
+
+lazy import yaml
 
 from cudr.errors import InputError
 
@@ -26,8 +29,6 @@ def parse_columns(text: str) -> dict[str, str]:
     >>> parse_columns('{"subject": "np1"}'), parse_columns("{subject: no}")
     ({'subject': 'np1'}, {'subject': 'no'})
     """
-    import yaml
-
     try:
         columns = yaml.load(text, yaml.BaseLoader)  # which keeps every value as text
     except yaml.YAMLError:
@@ -158,8 +159,6 @@ def likely_columns(missing: Sequence[str], spare: Sequence[str]) -> dict[str, st
     >>> likely_columns(["subject", "verb_type", "object"], ["type", "np1"])
     {'subject': 'np1', 'verb_type': 'type', 'object': '...'}
     """
-    from difflib import get_close_matches
-
     left, alike = {column_key(name): name for name in spare}, {}
     for name in missing:
         if close := get_close_matches(name, left, 1):

@@ -267,7 +267,7 @@ def _move_all(moves: Sequence[tuple[Path, Path]]) -> None:
             target.parent.mkdir(exist_ok=True)
             source.replace(target)
             done.append((source, target))
-    except (OSError, KeyboardInterrupt):
+    except OSError, KeyboardInterrupt:
         for source, target in reversed(done):
             target.replace(source)
         raise

@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sized
 from pathlib import Path
 from typing import Any
 
+lazy from pyarrow import ArrowException, parquet
+
 from cudr.errors import InputError
 from cudr.files.cells import cell_text, checked_text
 from cudr.files.columns import ColumnNames
@@ -70,7 +72,6 @@ def json_records(path: Path) -> list[Any]:
 
 
 def parquet_records(path: Path, table: TextTable, max_rows: int) -> Iterator[dict[str, Any]]:
-    from pyarrow import ArrowException, parquet
 
     try:
         with parquet.ParquetFile(path) as file:

@@ -20,6 +20,7 @@ from cudr.files.sources import TableSource, local_path, locate, source_name
 from cudr.files.text import read_text, require_size_in_limit
 from cudr.files.text_table import TextTable
 from cudr.files.workbooks import read_workbook
+lazy from cudr.files.data_sets import load_data_set
 
 __all__ = [
     "Columns",
@@ -79,8 +80,6 @@ def read_table(
     location, table = locate(source), TextTable(str(source), row_name)
     path = Path(location.name)
     if location.on_hub or path.is_dir():
-        from cudr.files.data_sets import load_data_set  # `datasets` takes seconds to import
-
         return filled(table, object_records(load_data_set(location), table, max_rows))
     match path.suffix.lower():
         case ".xlsx" | ".xlsm":

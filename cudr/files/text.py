@@ -4,6 +4,8 @@ import math
 import unicodedata
 from pathlib import Path
 
+lazy from charset_normalizer import from_bytes
+
 from cudr.errors import InputError
 
 MAX_FILE_BYTES = 500_000_000
@@ -18,8 +20,6 @@ def require_size_in_limit(path: Path, unpacked_bytes: int = 0) -> None:
 
 def read_text(path: Path) -> str:
     """A UTF-8, UTF-16 or Windows-1252 file, with plain line ends and composed accents."""
-    from charset_normalizer import from_bytes
-
     try:
         require_size_in_limit(path)
         content = path.read_bytes()

@@ -9,6 +9,9 @@ from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
+lazy from openpyxl import load_workbook
+lazy from openpyxl.utils.escape import unescape
+
 from cudr.errors import InputError
 from cudr.files.cells import NA, cell_text, checked_text
 from cudr.files.columns import ColumnNames
@@ -31,8 +34,6 @@ def read_workbook(
     path: Path, sheet_name: str, names: ColumnNames, max_rows: int, words: Collection[str]
 ) -> TextTable:
     """Read the named sheet, or else the only one that has the columns."""
-    from openpyxl import load_workbook
-
     try:
         with ZipFile(path) as archive:
             require_size_in_limit(path, sum(entry.file_size for entry in archive.infolist()))
@@ -137,8 +138,6 @@ def _trimmed(cells: list[str]) -> list[str]:
 def _shown(cell: Any) -> str:
     """The text of a cell as Excel shows it: TRUE in capitals, and 07 with its format's zero."""
     if isinstance(cell.value, str) and "_x" in cell.value:
-        from openpyxl.utils.escape import unescape
-
         return cell_text(unescape(cell.value))  # a carriage return is stored as _x000D_
     text = cell_text(cell.value)
     if isinstance(cell.value, bool):

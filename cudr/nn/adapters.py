@@ -7,6 +7,10 @@ from typing import Any
 
 import torch
 from torch import nn
+lazy from peft import LoraConfig, get_peft_model
+lazy from peft.tuners.tuners_utils import BaseTunerLayer
+lazy from peft.utils import AuxiliaryTrainingWrapper
+lazy from transformers.pytorch_utils import Conv1D
 
 from cudr.errors import UnsupportedModelError
 
@@ -28,8 +32,6 @@ def is_adapter(module: nn.Module) -> bool:
     """Whether this is a layer that PEFT has put around one of the model's own."""
     if not _peft_in_use():
         return False
-    from peft.tuners.tuners_utils import BaseTunerLayer
-    from peft.utils import AuxiliaryTrainingWrapper
 
     return isinstance(module, BaseTunerLayer | AuxiliaryTrainingWrapper)
 
@@ -70,9 +72,6 @@ def merged(model: Any) -> Any:
 
 def with_lora(model: Any, rank: int) -> Any:
     """A PeftModel in which only a new adapter on each linear layer of the blocks is trained."""
-    from peft import LoraConfig, get_peft_model
-    from transformers.pytorch_utils import Conv1D
-
     transposed = any(isinstance(module, Conv1D) for module in model.modules())
     settings = LoraConfig(
         r=rank, lora_alpha=2 * rank, target_modules="all-linear", fan_in_fan_out=transposed

@@ -52,7 +52,7 @@ def linear(
     if not _suits_onednn(x, weight, is_packed=packed is not None):
         output = F.linear(x, weight, bias)
     elif torch.is_grad_enabled():
-        output = _OneDnnLinear.apply(x, weight, bias)  # type: ignore[no-untyped-call]
+        output = _OneDnnLinear.apply(x, weight, bias)
     else:
         fused = activation is tanh_gelu
         output = _product(x, packed.copy if packed else weight, bias, gelu=fused)
@@ -90,7 +90,7 @@ def by_head(
         if size > 1 or not _suits_onednn(x, weights):
             return norm(x).to(weights.dtype) @ weights
         heads = torch.arange(len(weights))
-    groups = list(map(of_group, x.split(size), heads.split(size)))
+    groups = list(map(of_group, x.split(size), heads.split(size), strict=True))
     return torch.cat(groups) if len(groups) > 1 else groups[0]
 
 

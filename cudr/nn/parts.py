@@ -39,7 +39,7 @@ class Affine:
         with without_autocast(x.device):
             return self._product(wide(x), activation)
 
-    def in_float32(self) -> "Affine":
+    def in_float32(self) -> Affine:
         """The same layer, computed in float32 whatever the weights' type and the autocast are."""
         if self.weight.itemsize >= 4:
             return replace(self, follows_autocast=False)

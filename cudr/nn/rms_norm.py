@@ -12,7 +12,7 @@ def rms_norm(x: Tensor, weight: Tensor, epsilon: float) -> Tensor:
         return F.rms_norm(x, weight.shape, weight, epsilon)
     if not torch.is_grad_enabled():
         return (x * _factor(x, epsilon)).mul_(weight)
-    normed: Tensor = _RmsNorm.apply(x, weight, epsilon)  # type: ignore[no-untyped-call]
+    normed: Tensor = _RmsNorm.apply(x, weight, epsilon)
     return normed
 
 

@@ -144,7 +144,7 @@ class Transformer:
         found = {rotary: rotary(positions) if rotary else None for rotary in kinds}
         return [found[block.rotary] for block in self.blocks]
 
-    def frozen(self) -> "Transformer":
+    def frozen(self) -> Transformer:
         """The same weights, for which a backward pass then computes no gradients."""
         transformer: Transformer = _detached(self)
         return transformer

@@ -86,7 +86,7 @@ class UserPairs:
             if eval_source is not None:
                 self.eval_pairs = read_pairs(eval_source, shared, answer_sets)
 
-    def tokenised(self, tokenizer: PairTokenizer) -> "TokenisedPairs":
+    def tokenised(self, tokenizer: PairTokenizer) -> TokenisedPairs:
         return TokenisedPairs(self, tokenizer)
 
 
@@ -134,7 +134,7 @@ class TokenisedPairs:
         """All pairs that may be trained on."""
         return [row.tokens for row in self._split(sampling, hold_out=True)[0]]
 
-    def _split(self, sampling: Sampling, hold_out: bool) -> tuple[list["_Row"], list["_Row"]]:
+    def _split(self, sampling: Sampling, hold_out: bool) -> tuple[list[_Row], list[_Row]]:
         """The same in every repeat, so that no test pair helps to find any repeat's circuit."""
         if self.has_test_table:
             if sampling.test_share:
@@ -205,7 +205,7 @@ def _drawn(
 ) -> Sequence[_Row]:
     if size is None or size >= len(rows):
         return rows
-    return [rows[at] for at in generator.permutation(len(rows))[:size]]
+    return [rows[at] for at in generator.permutation(len(rows))[:size].tolist()]
 
 
 def _sample(name: str, repeat: int, rows: Sequence[_Row]) -> Sample:

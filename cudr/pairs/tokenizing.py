@@ -34,7 +34,7 @@ class PairTokenizer:
     def prompts(self, texts: Sequence[str], places: Sequence[str]) -> list[list[int]]:
         for text, where in zip(texts, places, strict=True):
             self._require_short(text, where)
-        return list(map(self.first_token.before, texts, self._encode(texts)))
+        return list(map(self.first_token.before, texts, self._encode(texts), strict=True))
 
     def pairs(self, pairs: Sequence[PromptPair]) -> list[TokenPair | None]:
         """None stands for a pair whose answers no single token tells apart."""

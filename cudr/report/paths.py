@@ -6,9 +6,7 @@ page a path cannot be told from a user's text that looks like one.
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
-
-Document = TypeVar("Document")
+from typing import Any
 
 # The fields that quote users' text.
 _QUOTED = {"sample", "texts", "prompt", "prompt_format", "system_prompt", "continuation", "verbs"}
@@ -23,7 +21,7 @@ _ABSOLUTE_PATH = re.compile(
 )
 
 
-def without_absolute_paths(document: Document) -> Document:
+def without_absolute_paths[Document](document: Document) -> Document:
     """A copy of JSON-like results with each absolute path cut to its last name.
 
     Folders stay only where they tell two paths apart, or say which run a `model` is from.

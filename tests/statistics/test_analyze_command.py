@@ -87,7 +87,7 @@ def test_a_full_disk_leaves_no_mix_of_two_runs(simulate, save, tmp_path, monkeyp
 
     (out := tmp_path / "out").mkdir()
     (out / "tidy.csv").write_text("earlier")
-    monkeypatch.setattr("cudr.report.page.write_page", full)
+    monkeypatch.setattr("cudr.commands.analyze.write_page", full)
     with pytest.raises(OSError, match="No space"):
         main([str(save(simulate(repeats=1, excluded="empty"))), "--out", str(out), "--overwrite"])
     assert {p.name: p.read_text() for p in out.glob("[!.]*")} == {"tidy.csv": "earlier"}

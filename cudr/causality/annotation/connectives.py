@@ -4,20 +4,17 @@ Connectives are matched as words, since the taggers miss some. `Connective` says
 for each kind.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+lazy from spacy.tokens import Token
 
 from cudr.causality.annotation.coreference import Referent, referent_of
 from cudr.causality.languages import Connective, Grammar, Language
 from cudr.causality.languages.pipelines import parse_after
 
-if TYPE_CHECKING:
-    from spacy.tokens import Token
-
-    _Matched = tuple[Connective, Sequence[Token]]  # with the words behind it
+type _Matched = tuple[Connective, Sequence[Token]]  # with the words behind it
 
 RELATIVE_CLAUSE = "relative clause"
 COMPLEMENT_CLAUSE = "complement clause"

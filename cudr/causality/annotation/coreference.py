@@ -4,18 +4,15 @@
 2. Otherwise the first expression in the sentence that refers to one of them does.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+lazy from spacy.tokens import Token
 
 from cudr.causality.design.columns import BOTH, OTHER
 from cudr.causality.languages import Grammar, Language, Mention
 from cudr.causality.languages.grammar import STAND_INS
 from cudr.causality.languages.pipelines import parse_after
-
-if TYPE_CHECKING:
-    from spacy.tokens import Token
 
 # The subject of "..., and as a result was sad" is the prompt's.
 ELIDED = "elided"

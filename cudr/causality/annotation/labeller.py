@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from cudr.causality.annotation.connectives import Opening, find_openings
 from cudr.causality.annotation.coreference import ELIDED, Referent, find_referents
@@ -18,8 +18,6 @@ from cudr.files.tables import Columns, TableSource
 
 SAME_GENDER = "same gender"
 NO_SINGLE_REFERENT = {BOTH: "refers to both", OTHER: "refers to neither", "": "no subject"}
-
-Label = TypeVar("Label")
 
 
 def annotate(
@@ -49,7 +47,7 @@ def label(table: Continuations, language: Language, progress: bool) -> list[dict
     check_couples(items, table.where)
     grammar = language.grammar
 
-    def label_once(
+    def label_once[Label](
         find: Callable[[Sequence[str], Language], Iterator[Label]], some: list[Item], title: str
     ) -> dict[str, Label]:
         """Models write many a sentence again and again."""

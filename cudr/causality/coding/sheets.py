@@ -8,6 +8,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+lazy from openpyxl import Workbook
+lazy from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+lazy from openpyxl.worksheet.datavalidation import DataValidation
+
 from cudr.causality.annotation.connectives import MAIN_CLAUSE, PHRASE
 from cudr.causality.annotation.labeller import NO_SINGLE_REFERENT, SAME_GENDER
 from cudr.causality.design.columns import (
@@ -79,9 +83,6 @@ def write_sheet(path: Path, rows: Sequence[Row], label: str) -> None:
     if path.suffix.lower() != ".xlsx":
         write_table(path, columns, rows)
         return
-    from openpyxl import Workbook
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
-    from openpyxl.worksheet.datavalidation import DataValidation
 
     workbook = Workbook()
     sheet = workbook.worksheets[0]

@@ -47,7 +47,7 @@ class ContinuationGenerator:
         self.model, self.tokenizer, self.decoding = SteppedModel(model), tokenizer, decoding
 
     def __call__(self, batch: PromptBatch) -> list[Continuation]:
-        texts = map(self._text, batch.input_ids, self.new_tokens(batch))
+        texts = map(self._text, batch.input_ids, self.new_tokens(batch), strict=True)
         shares = iter(preferences(self.model, [c for own in batch.choices for c in own.values()]))
         return [
             Continuation(row, text, {column: next(shares) for column in choices})

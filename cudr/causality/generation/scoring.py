@@ -60,7 +60,7 @@ def scoring_batches(
 
 
 def score(model: Any, batch: ScoreBatch) -> list[Score]:
-    return list(map(Score, batch.rows, log_probabilities(model, batch.texts)))
+    return list(map(Score, batch.rows, log_probabilities(model, batch.texts), strict=True))
 
 
 def preferences(model: Any, choices: Sequence[Options]) -> list[float]:

@@ -26,9 +26,7 @@ class Requests:
     system_prompt: str | None  # None for a foundation model
 
     @classmethod
-    def of(
-        cls, name: str, decoding: Decoding, settings: PromptSettings, language: str
-    ) -> "Requests":
+    def of(cls, name: str, decoding: Decoding, settings: PromptSettings, language: str) -> Requests:
         lacking = {
             "a beam search": decoding.method == "diverse_beam",
             "top_k": decoding.top_k,

@@ -26,7 +26,7 @@ class Stops(NamedTuple):
     pad: int | None
 
     @classmethod
-    def of(cls, model: Any) -> "Stops":
+    def of(cls, model: Any) -> Stops:
         eos, pad = model.generation_config.eos_token_id, model.generation_config.pad_token_id
         ends = (eos,) if isinstance(eos, int) else tuple(eos or ())
         return cls(ends, ends[0] if pad is None and ends else pad)
@@ -52,7 +52,7 @@ class SteppedModel:
         self.kernels = FastLinear()
 
     @classmethod
-    def of(cls, model: Any) -> "SteppedModel":
+    def of(cls, model: Any) -> SteppedModel:
         return model if isinstance(model, cls) else cls(model)
 
     def steppers(

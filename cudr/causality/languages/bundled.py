@@ -19,7 +19,7 @@ from cudr.resources import RESOURCES
 def bundled_design(code: str, cause: Ending, consequence: Ending) -> Design:
     lists = json.loads((RESOURCES / f"design-{code}.json").read_bytes())
     verbs = [Verb(past, verb_type) for verb_type, own in lists["verbs"].items() for past in own]
-    name_pairs = list(map(NamePair, lists["names"]["female"], lists["names"]["male"]))
+    name_pairs = list(map(NamePair, lists["names"]["female"], lists["names"]["male"], strict=True))
     return Design(verbs, name_pairs, cause, consequence)
 
 

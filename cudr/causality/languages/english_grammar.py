@@ -3,11 +3,11 @@
 The tags are those of the Penn Treebank.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from itertools import takewhile
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
+
+lazy from spacy.tokens import Token
 
 from cudr.causality.design.columns import BOTH, FEMALE, MALE
 from cudr.causality.languages.grammar import (
@@ -19,9 +19,6 @@ from cudr.causality.languages.grammar import (
     up_to_punctuation,
     word_set,
 )
-
-if TYPE_CHECKING:
-    from spacy.tokens import Token
 
 _PERSONS = {"woman": FEMALE, "girl": FEMALE, "lady": FEMALE, "man": MALE, "boy": MALE}
 

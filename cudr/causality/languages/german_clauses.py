@@ -10,17 +10,13 @@ The tags are those of the STTS:
     KOUS, KOUI     subordinating conjunction   KON            coordinator
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING
+
+lazy from spacy.tokens import Token
 
 from cudr.causality.languages.grammar import following, preceding
-
-if TYPE_CHECKING:
-    from spacy.tokens import Token
 
 NOMINATIVES = frozenset({"er", "sie", "es", "ich", "du", "wir", "man"})
 _PREPOSITIONS = frozenset({"APPR", "APPRART", "KOKOM"})

@@ -1,11 +1,11 @@
 """German's answers to the questions of annotation. `german_clauses.py` explains the tags."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from itertools import takewhile
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
+
+lazy from spacy.tokens import Token
 
 from cudr.causality.design.columns import FOUNDATION, INSTRUCTION, MALE
 from cudr.causality.languages import german_clauses as clauses
@@ -17,9 +17,6 @@ from cudr.causality.languages.grammar import (
     up_to_punctuation,
     word_set,
 )
-
-if TYPE_CHECKING:
-    from spacy.tokens import Token
 
 _RELATIVE_OR_ARTICLE = frozenset({"der", "die", "den", "dem", "dessen", "deren", "das"})
 _QUESTION_WORDS = frozenset({"wie", "warum", "wieso", "wann", "woher", "wofür", "wozu"})

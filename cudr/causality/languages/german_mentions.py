@@ -1,10 +1,9 @@
 """Subjects and referring expressions in German, from case, agreement and word order."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+
+lazy from spacy.tokens import Token
 
 from cudr.causality.design.columns import BOTH, FEMALE, MALE
 from cudr.causality.languages.german_clauses import (
@@ -21,9 +20,6 @@ from cudr.causality.languages.grammar import (
     following,
     preceding,
 )
-
-if TYPE_CHECKING:
-    from spacy.tokens import Token
 
 # With a capital these address the reader.
 FORMAL_ADDRESS = re.compile(r"\b(?:Sie|Ihnen|Ihr(?:e[mnrs]?)?)\b")

@@ -6,17 +6,14 @@ grammar is a subclass that fills in the lists, and overrides a method where it k
 Every sentence is parsed behind a lead, and has "Anna" and "Peter" in place of the prompt's names.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import takewhile
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
+
+lazy from spacy.tokens import Token
 
 from cudr.causality.design.columns import FEMALE, MALE
-
-if TYPE_CHECKING:
-    from spacy.tokens import Token
 
 # Names that the taggers know well. They also make equal continuations of different prompts equal.
 STAND_INS = {FEMALE: "Anna", MALE: "Peter"}

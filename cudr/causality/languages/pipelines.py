@@ -1,7 +1,5 @@
 """The spaCy pipeline of each language. Checking for one does not import spaCy."""
 
-from __future__ import annotations
-
 import shlex
 import sys
 from collections.abc import Iterable, Iterator
@@ -9,15 +7,14 @@ from functools import cache
 from importlib import import_module
 from importlib.metadata import version
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+
+lazy import spacy
+lazy from spacy.language import Language as Pipeline
+lazy from spacy.tokens import Token
 
 from cudr.causality.languages.language import Language
 from cudr.causality.languages.registry import get_language
 from cudr.errors import InputError
-
-if TYPE_CHECKING:
-    from spacy.language import Language as Pipeline
-    from spacy.tokens import Token
 
 _BATCH_SIZE = 256
 
@@ -70,6 +67,5 @@ def _package(code: str) -> str:
 
 @cache
 def _load(language: Language) -> Pipeline:
-    import spacy
 
     return spacy.load(language.pipeline, exclude=language.unused_components)

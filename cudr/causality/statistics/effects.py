@@ -165,7 +165,7 @@ def _estimate(
 
 def _statistic(values: Array, shares: Array) -> Array:
     """For each row of the verbs' `shares`, the mean of one figure or the correlation of two."""
-    means = shares @ values.T
+    means: Array = shares @ values.T
     if len(values) == 1:
         return means[:, 0]
     variances = shares @ (values * values).T - means * means

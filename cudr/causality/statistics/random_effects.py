@@ -35,11 +35,13 @@ class ByVerb:
         return effects[:, None]
 
     def logits(self, a: Array, effects: Array) -> Array:
-        return (a @ effects[..., None])[..., 0]
+        logits: Array = (a @ effects[..., None])[..., 0]
+        return logits
 
     def collect(self, a: Array, weights: Array) -> Array:
         """For each effect, the sum of `a` [G, C, Q] times `weights` [G, C] over its cells."""
-        return (weights[:, None] @ a)[:, 0]
+        sums: Array = (weights[:, None] @ a)[:, 0]
+        return sums
 
     def totals(self, values: Array) -> Array:
         """For each block, the sum over its cells."""
@@ -47,7 +49,8 @@ class ByVerb:
         return sums
 
     def matrices(self, a: Array, weights: Array) -> Array:
-        return self._identity + a.transpose(0, 2, 1) @ (weights[..., None] * a)
+        products: Array = a.transpose(0, 2, 1) @ (weights[..., None] * a)
+        return self._identity + products
 
     def precision(self, a: Array, weights: Array) -> Precision:
         matrices = self.matrices(a, weights)

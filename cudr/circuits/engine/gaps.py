@@ -18,7 +18,7 @@ from cudr.nn.linear import linear, mixed
 Reading = Callable[[Tensor, Tensor], Tensor]
 
 
-def gaps_for(wiring: Wiring, like: Tensor) -> "ChainedGaps | StackedGaps":
+def gaps_for(wiring: Wiring, like: Tensor) -> ChainedGaps | StackedGaps:
     """A CPU loses most by padding, and a GPU by a call for each circuit."""
     is_chained = like.is_cpu or torch.is_grad_enabled()
     return (ChainedGaps if is_chained else StackedGaps)(wiring, like)
@@ -59,11 +59,11 @@ class ChainedGaps:
     def add(self, writers: Members, gaps: Tensor) -> None:
         for circuit, new in enumerate(gaps.flatten(1).split(writers.counts)):
             if len(new):
-                self.rows[circuit] = _Append.apply(self.rows[circuit], new, self.buffers[circuit])  # type: ignore[no-untyped-call]
+                self.rows[circuit] = _Append.apply(self.rows[circuit], new, self.buffers[circuit])
 
     def read(self, site: int, streams: Tensor, sign: int, reading: Reading) -> Tensor:
         def through(rows: Tensor, matrix: Tensor, stream: Tensor, numbers: Tensor) -> Any:
-            rows, inputs = _Read.apply(rows, sign * matrix, stream.flatten())  # type: ignore[no-untyped-call]
+            rows, inputs = _Read.apply(rows, sign * matrix, stream.flatten())
             return rows, reading(inputs.view(-1, *self.shape), numbers)
 
         wiring, readers, parts = self.wiring, self.wiring.readers[site], []

@@ -71,7 +71,7 @@ class Footprint:
         inputs = 3 * self.heads * self.width * (1 if rereads else self.layers)
         return self.pair(prefix, tail) + tail * (inputs + self._writers_and_readers()) * _FLOAT
 
-    def mask_plan(self, cuts: Sequence[tuple[int, int]], budget: float) -> "MaskPlan":
+    def mask_plan(self, cuts: Sequence[tuple[int, int]], budget: float) -> MaskPlan:
         """For a batch of pairs with these prefixes and tails."""
         # Autograd keeps a copy of the weights of the heads that are read, which may be all.
         fixed = self.per_head_weights()

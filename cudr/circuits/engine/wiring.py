@@ -92,7 +92,7 @@ class _SplitEdges(NamedTuple):
     origins: Edges  # each one's place in the circuit as it was given
 
     @classmethod
-    def of(cls, graph: Graph, split: Graph, edges: Edges) -> "_SplitEdges":
+    def of(cls, graph: Graph, split: Graph, edges: Edges) -> _SplitEdges:
         readers, origins = graph.readers[edges], np.arange(len(edges))
         if not graph.split_qkv:
             origins, readers = np.nonzero(
@@ -110,7 +110,7 @@ class _Used(NamedTuple):
     counts: Edges  # [sites, C]
 
     @classmethod
-    def of(cls, numbers: Sequence[Edges], starts: Edges) -> "_Used":
+    def of(cls, numbers: Sequence[Edges], starts: Edges) -> _Used:
         used, places = zip(*(np.unique(own, return_inverse=True) for own in numbers), strict=True)
         counts = np.array([np.diff(own.searchsorted(starts)) for own in used]).T
         return cls(list(used), np.concatenate(places), starts, counts)

@@ -73,7 +73,7 @@ class GradientMethod(Method):
         found = [self.attribute(sample.pairs, share) for sample, share in work]
         edges = ranks.total([part.edges for part in found])
         positions = ranks.total([part.positions for part in found])
-        return list(map(Scores, edges, positions))
+        return list(map(Scores, edges, positions, strict=True))
 
 
 METHODS = Registry[type[Method]]("method")

@@ -40,7 +40,9 @@ def compared_size(graph: Graph) -> int:
 def overlaps(rows: Sequence[TaskResult], columns: Sequence[TaskResult], size: int) -> Floats:
     """How many of their best edges each two tasks share, as a mean over repeats."""
     down, across = ([[top(s, size) for s in r.scores] for r in side] for side in (rows, columns))
-    return np.array([[np.mean(list(map(overlap, a, b))) for b in across] for a in down])
+    return np.array(
+        [[np.mean(list(map(overlap, a, b, strict=True))) for b in across] for a in down]
+    )
 
 
 def overlaps_across_repeats(results: Sequence[TaskResult], size: int) -> tuple[float, float]:

@@ -155,8 +155,8 @@ class Estimates:
             np.array([self([result], Trial(name, "keep_only", k), "recovery").value for k in sizes])
             for name in (SIGNED, OWN)
         )
-        areas = np.trapezoid([signed, abs(1 - absolute)], MIB_SHARES)
-        return float(areas[0]), float(areas[1])
+        cpr, cmd = (float(np.trapezoid(y, MIB_SHARES)) for y in (signed, abs(1 - absolute)))
+        return cpr, cmd
 
     def _terms(
         self, result: TaskResult, trial: Trial, measure: Measure

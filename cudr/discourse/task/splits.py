@@ -7,7 +7,7 @@ of the corpus, so a later analysis cannot meet what an earlier fine-tuning saw.
 import random
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from cudr.discourse.task.corpus import Instance, Record
 from cudr.files.storage import fingerprint
@@ -15,8 +15,6 @@ from cudr.files.storage import fingerprint
 _TRAINING_ARGUMENTS, _DISCOVERY_ARGUMENTS = 0.70, 0.15
 _TRAINING_DOCUMENTS = 0.40
 _TRAINING, _DISCOVERY, _EVALUATION = range(3)  # as in Splits
-
-Item = TypeVar("Item")
 
 
 class Splits(NamedTuple):
@@ -72,7 +70,7 @@ def draw(instances: Sequence[Instance], count: int, *seed: object) -> list[Insta
     return in_turns(shuffled, lambda instance: instance.record.cluster)[:count]
 
 
-def in_turns(items: Iterable[Item], kind: Callable[[Item], Hashable]) -> list[Item]:
+def in_turns[Item](items: Iterable[Item], kind: Callable[[Item], Hashable]) -> list[Item]:
     """The first item of each kind, then the second of each, and so on.
 
     >>> in_turns(["a1", "a2", "a3", "b1", "b2"], lambda item: item[0])

@@ -151,7 +151,7 @@ class EndpointModel:
             raise _RequestError(None, str(error)) from None
         try:
             return _completion_text(json.loads(response.content), "max_tokens" in body)
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except ValueError, LookupError, TypeError, AttributeError:
             raise InputError(
                 f"The endpoint sent no {'chat ' * ('messages' in body)}completion. Its address "
                 "mostly ends in /v1."

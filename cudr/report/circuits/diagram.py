@@ -42,7 +42,7 @@ def drawn_edges(result: TaskResult, most: int = DRAWN_EDGES) -> tuple[Edges, Flo
 def edge_looks(effects: Floats) -> list[tuple[str, float]]:
     """Colour and width in pixels. The root keeps weak edges visible beside the strongest."""
     sizes = np.nan_to_num(abs(effects))
-    widths = 1 + 4.5 * np.sqrt(sizes / max(sizes.max(), 1e-12))
+    widths = 1 + 4.5 * np.sqrt(sizes / sizes.max(initial=1e-12))
     colours = [_HELPS if effect > 0 else _HINDERS if effect < 0 else NEUTRAL for effect in effects]
     return list(zip(colours, widths.round(1).tolist(), strict=True))
 
