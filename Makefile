@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# The libraries in benchmarks/peers.txt have no builds for Python 3.15.
+PEER_PYTHON ?= python3.11
 VENV := .venv
 BIN := $(VENV)/bin
 OUT ?= runs/quickstart
@@ -34,7 +36,7 @@ lint: install
 	cd build/installed && ../../$(BIN)/lint-imports --no-cache ../../setup.cfg
 
 .venv-peers/.installed: benchmarks/peers.txt
-	$(PYTHON) -m venv .venv-peers
+	$(PEER_PYTHON) -m venv .venv-peers
 	.venv-peers/bin/python -m pip install --requirement $<
 	touch $@
 

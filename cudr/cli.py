@@ -1,6 +1,7 @@
 """The `cudr` and `lightning` commands."""
 
 import argparse
+import atexit
 import gc
 import io
 import os
@@ -32,7 +33,9 @@ COMMANDS = {
 
 
 def main(args: list[str] | None = None) -> None:
-    args = sys.argv[1:] if args is None else args
+    owns_process, args = args is None, sys.argv[1:] if args is None else args
+    if owns_process:
+        atexit.register(_silence_teardown)
     parser = argparse.ArgumentParser(
         prog="cudr", description="Study how language models handle discourse."
     )
@@ -49,7 +52,8 @@ def main(args: list[str] | None = None) -> None:
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     try:
         load_plugins()
-        _load(f"cudr.commands.{command}").main(args[1:])
+        load = _load_frozen if owns_process else import_module
+        load(f"cudr.commands.{command}").main(args[1:])
     except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         raise SystemExit(2) from error
@@ -57,11 +61,19 @@ def main(args: list[str] | None = None) -> None:
         raise SystemExit(130) from None
 
 
-def _load(name: str) -> ModuleType:
+def _load_frozen(name: str) -> ModuleType:
     """Lightning brings 4,000 modules, which the collector would scan again and again, in vain."""
-    if name not in sys.modules:
-        gc.disable()
-        import_module(name)
-        gc.freeze()
-        gc.enable()
-    return sys.modules[name]
+    gc.disable()
+    module = import_module(name)
+    gc.freeze()
+    gc.enable()
+    return module
+
+
+def _silence_teardown() -> None:
+    """Triton reports as leaks the objects that were frozen. Freeing them would take 3 s.
+
+    This runs after the other exit handlers, since it is registered before them.
+    """
+    sys.stderr.flush()
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)

@@ -67,6 +67,9 @@ def _rehearse(stage: Stage, first_model: str, out: Path) -> None:
     `first_model` stands in for one that the study has yet to train.
     """
     options = {name: v for name, v in stage.options.items() if not _made_by_study(v, out)}
+    if _made_by_study(stage.options.get("data.extra_path"), out):
+        # These may name what only that corpus has.
+        options |= {"data.frameworks": "null", "data.relations": "null"}
     model = _model_of(stage)
     options["model.name"] = first_model if not model or _made_by_study(model, out) else model
     with TemporaryDirectory() as elsewhere:

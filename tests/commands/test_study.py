@@ -128,6 +128,20 @@ def test_a_stage_may_need_data_that_an_earlier_one_writes(ran, tiny_folder, tmp_
     assert ran == ["generate", "score"]
 
 
+def test_a_stage_may_choose_a_framework_of_a_corpus_yet_to_be_built(tiny_folder, monkeypatch, here):
+    def begin(stage):
+        raise RuntimeError(f"{stage.name} begins")
+
+    monkeypatch.setattr("cudr.study.run._run", begin)
+    study = ["study", "circuits", "--model", str(tiny_folder), "--skip", "masks", "--set"]
+    study += ["discover.data.frameworks=[rst]", "discover.data.repeats=1"]
+    study += ["discover.data.controls=[]", "discover.data.bias_probe=false"]
+    with pytest.raises(RuntimeError, match="corpus begins"):
+        main(study)
+    with pytest.raises(SystemExit, match="2"):
+        main([*study, "discover.data.discovery_pairs=0"])
+
+
 def test_each_model_gets_its_own_folders_and_all_corpora(tmp_path):
     stages = """
       first: {run: corpus build $corpora --model $model, each_model: yes}
