@@ -8,7 +8,8 @@ from typing import Any, Literal
 import torch
 from lightning import LightningModule
 from torch import Tensor, nn
-from transformers import PreTrainedTokenizerBase, get_linear_schedule_with_warmup
+from transformers import PreTrainedTokenizerBase
+lazy from transformers import get_linear_schedule_with_warmup  # it brings PEFT
 
 from cudr.causality.decoding import Decoding
 from cudr.causality.generation.generator import Continuation, ContinuationGenerator, PromptBatch

@@ -133,13 +133,20 @@ def test_a_stage_may_choose_a_framework_of_a_corpus_yet_to_be_built(tiny_folder,
         raise RuntimeError(f"{stage.name} begins")
 
     monkeypatch.setattr("cudr.study.run._run", begin)
-    study = ["study", "circuits", "--model", str(tiny_folder), "--skip", "masks", "--set"]
-    study += ["discover.data.frameworks=[rst]", "discover.data.repeats=1"]
-    study += ["discover.data.controls=[]", "discover.data.bias_probe=false"]
+    (path := here / "mine.yaml").write_text(f"""
+      title: Mine
+      models: [{tiny_folder}]
+      stages:
+        corpus: {{run: corpus build gum, options: {{out: $here/corpus.jsonl}}}}
+        discover:
+          run: validate --config discover --data.discovery_pairs 2 --data.evaluation_pairs 2
+          options: {{data.extra_path: $corpus/corpus.jsonl, data.frameworks: [rst]}}
+    """)
+    study = ["study", str(path)]
     with pytest.raises(RuntimeError, match="corpus begins"):
         main(study)
     with pytest.raises(SystemExit, match="2"):
-        main([*study, "discover.data.discovery_pairs=0"])
+        main([*study, "--set", "discover.data.repeats=0"])
 
 
 def test_each_model_gets_its_own_folders_and_all_corpora(tmp_path):

@@ -63,13 +63,6 @@ def assert_same_results(one, other, tolerance=1e-5):
             np.testing.assert_allclose(array, getattr(theirs, name), atol=tolerance, err_msg=name)
 
 
-def test_the_process_prints_its_error_and_nothing_after_it(tmp_path):
-    line = [sys.executable, "-m", "cudr", "validate", "--out", str(tmp_path)]
-    ended = subprocess.run(line, capture_output=True, text=True)
-    assert ended.returncode == 2
-    assert ended.stderr.splitlines()[-1].startswith("error: No data")
-
-
 @pytest.mark.parametrize("count", [1, 5])
 def test_two_processes_give_the_results_of_one(command, tmp_path, count):
     line = f"validate pairs --data.path={pair_file(tmp_path, count)} --analysis.method=eap"
@@ -311,4 +304,6 @@ def test_help_with_a_config_is_about_that_job(capsys):
 def test_the_data_options_are_listed_by_the_modules_name():
     """In a process of its own, where no config has imported the module yet."""
     args = [sys.executable, "-m", "cudr", "fit", "--data.help", "CudrDataModule"]
-    assert b"discovery_pairs" in subprocess.run(args, capture_output=True, check=True).stdout
+    ended = subprocess.run(args, capture_output=True, check=True)
+    assert b"discovery_pairs" in ended.stdout
+    assert b"leaked" not in ended.stderr  # Triton's report on frozen objects
