@@ -63,6 +63,13 @@ def assert_same_results(one, other, tolerance=1e-5):
             np.testing.assert_allclose(array, getattr(theirs, name), atol=tolerance, err_msg=name)
 
 
+def test_the_process_prints_its_error_and_nothing_after_it(tmp_path):
+    line = [sys.executable, "-m", "cudr", "validate", "--out", str(tmp_path)]
+    ended = subprocess.run(line, capture_output=True, text=True)
+    assert ended.returncode == 2
+    assert ended.stderr.splitlines()[-1].startswith("error: No data")
+
+
 @pytest.mark.parametrize("count", [1, 5])
 def test_two_processes_give_the_results_of_one(command, tmp_path, count):
     line = f"validate pairs --data.path={pair_file(tmp_path, count)} --analysis.method=eap"
